@@ -1,0 +1,3 @@
+from gemv_desktop.cli import main
+
+main()

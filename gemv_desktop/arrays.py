@@ -1,0 +1,33 @@
+"""Array types. Shapes and units are given where each array is declared."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+
+
+def zscore(values: Floats) -> Floats:
+    """Each column of (rows, columns) at mean 0 and deviation 1, as float32. NaN and constant columns become 0."""
+    finite = np.isfinite(values)
+    counts = np.maximum(finite.sum(axis=0), 1)
+    filled = values if finite.all() else np.where(finite, values, 0)
+    mean = filled.sum(axis=0, dtype=np.float64) / counts
+    centred = (filled - mean).astype(np.float32)
+    centred *= finite
+    deviation = np.sqrt(np.einsum("rc,rc->c", centred, centred) / counts)
+    # Rounding leaves a constant column with a tiny deviation, which must not be blown up into signal.
+    centred /= np.where(deviation > 1e-9 * np.abs(mean), deviation, np.inf).astype(np.float32)
+    return np.asarray(centred)
+
+
+def correlate_columns(first: Floats, second: Floats) -> Floats:
+    """Pearson r between matching columns of two (rows, columns) arrays; 0 where either is constant."""
+    return np.asarray(np.einsum("rc,rc->c", zscore(first), zscore(second)) / len(first))
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """Each row at length 1; rows of zeros stay so."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30))

@@ -1,0 +1,1 @@
+"""Files in: runs, words and preprocessing."""

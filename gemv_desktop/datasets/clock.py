@@ -1,0 +1,47 @@
+"""The one clock of a run: seconds from the start of the story, for words and response rows alike."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gemv_desktop.arrays import Floats
+
+SILENCE_SECONDS = 10.0  # scanned before the story starts, and again after it ends
+TRIM_SECONDS = 20.0  # cut from each end of a run in preprocessing
+
+
+@dataclass(frozen=True)
+class Clock:
+    tr: float  # seconds between rows
+    first_row_time: float  # the centre of row 0
+    rows: int
+
+    @property
+    def row_times(self) -> Floats:
+        """(rows,) the centre of each row."""
+        return self.first_row_time + self.tr * np.arange(self.rows, dtype=np.float64)
+
+    @property
+    def seconds(self) -> float:
+        return self.rows * self.tr
+
+    @property
+    def trim_rows(self) -> int:
+        return round(TRIM_SECONDS / self.tr)
+
+    def trimmed(self) -> "Clock":
+        return Clock(self.tr, self.first_row_time + self.trim_rows * self.tr, self.rows - 2 * self.trim_rows)
+
+    def untrimmed(self) -> "Clock":
+        return Clock(self.tr, self.first_row_time - self.trim_rows * self.tr, self.rows + 2 * self.trim_rows)
+
+
+def scanner_clock(tr: float, volumes: int) -> Clock:
+    """The clock of a whole run, whose story starts after the opening silence."""
+    return Clock(tr, tr / 2 - SILENCE_SECONDS, volumes)
+
+
+def planned_clock(tr: float, story_seconds: float) -> Clock:
+    """The clock of a run just long enough for a story and its two silences."""
+    return scanner_clock(tr, math.ceil((story_seconds + 2 * SILENCE_SECONDS) / tr))

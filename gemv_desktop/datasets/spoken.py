@@ -1,0 +1,76 @@
+"""The spoken form of text: what a listener hears, with nothing that only a reader could see."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from num2words import num2words
+
+_TOKEN = re.compile(
+    r"(?P<clock>\b[0-9]{1,2}:[0-9]{2}\b)"
+    r"|(?P<currency>[$£€])?(?P<number>(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?)"
+    r"(?P<suffix>(?:st|nd|rd|th|['’]?s)\b|%)?"
+    r"|(?P<word>{letters}(?:['’]{letters})*)"
+    r"|(?P<ampersand>&)".replace("{letters}", r"(?:[^\W\d_][\u0300-\u036f]*)+"),
+    re.IGNORECASE,
+)
+_CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro"}
+_LONGEST_NUMBER = 15  # digits; longer ones are read out one by one
+
+
+@dataclass(frozen=True)
+class SpokenWord:
+    text: str
+    start: int  # the characters of the displayed text that it stands for
+    end: int
+
+
+def spoken_form(text: str) -> list[SpokenWord]:
+    """Lower case, no punctuation but apostrophes inside words, and numbers spelled out in English."""
+    return [SpokenWord(word, *token.span()) for token in _TOKEN.finditer(text) for word in _say(token)]
+
+
+def spoken_words(text: str) -> list[str]:
+    return [word.text for word in spoken_form(text)]
+
+
+def _say(token: re.Match[str]) -> list[str]:
+    if token["word"]:
+        return [unicodedata.normalize("NFC", token["word"].lower().replace("’", "'"))]
+    if token["ampersand"]:
+        return ["and"]
+    phrase = _say_clock(token["clock"]) if token["clock"] else _say_number(token)
+    return re.findall(r"[a-z']+", phrase)
+
+
+def _say_clock(clock: str) -> str:
+    hour, minute = (int(part) for part in clock.split(":"))
+    if minute == 0:
+        return f"{num2words(hour)} o'clock"
+    return f"{num2words(hour)} {'oh' if minute < 10 else ''} {num2words(minute)}"
+
+
+def _say_number(token: re.Match[str]) -> str:
+    written, suffix = token["number"], (token["suffix"] or "").lower()
+    whole, _, decimals = written.replace(",", "").partition(".")
+    if len(whole) > _LONGEST_NUMBER:
+        return _say_digits(whole + decimals)
+    if token["currency"]:
+        unit = _CURRENCIES[token["currency"]] + ("" if whole == "1" else "s")
+        cents = int(decimals[:2].ljust(2, "0"))
+        return f"{num2words(int(whole))} {unit} {num2words(cents) if cents else ''}"
+    if suffix in ("st", "nd", "rd", "th"):
+        return str(num2words(int(whole), to="ordinal"))
+    is_year = written == whole and 1100 <= int(whole) < 2100
+    phrase: str = num2words(int(whole), to="year" if is_year else "cardinal")
+    if decimals:
+        phrase += " point " + _say_digits(decimals)
+    if suffix == "%":
+        return phrase + " percent"
+    if suffix:
+        return phrase[:-1] + "ies" if phrase.endswith("y") else phrase + "s"
+    return phrase
+
+
+def _say_digits(digits: str) -> str:
+    return " ".join(num2words(int(digit)) for digit in digits)

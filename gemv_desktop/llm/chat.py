@@ -1,0 +1,53 @@
+"""What every back end takes and gives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from gemv_desktop.progress import Progress
+
+DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+Message = tuple[Literal["system", "user", "assistant"], str]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The messages say everything. The rest helps a small local model to obey them, and servers do without it."""
+
+    messages: tuple[Message, ...]
+    seed: int  # also tells apart several samples of one prompt
+    max_tokens: int
+    temperature: float = 0.7
+    reply_start: str = ""  # words put into the model's mouth; part of the reply
+    one_line: bool = False
+    prose_words: int = 0  # write one paragraph, and stop at the first sentence end after this many words
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    complete: bool  # False when it was cut off
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+
+
+OnReply = Callable[[int, Reply], None]
+
+
+class ChatModel(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_small(self) -> bool:
+        """Small models copy from a long conversation and are slowed by it, so they are shown less of one."""
+
+    def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
+        """Call `on_reply` with each request's index as its reply arrives, in any order and from any thread."""
+
+
+def ask(model: ChatModel, requests: Sequence[Request], progress: Progress) -> list[Reply]:
+    replies: dict[int, Reply] = {}
+    model.answer(requests, replies.__setitem__, progress)
+    return [replies[index] for index in range(len(requests))]

@@ -1,0 +1,1 @@
+"""Prompts, templates and the text of the demo."""
