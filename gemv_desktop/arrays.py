@@ -31,3 +31,9 @@ def correlate_columns(first: Floats, second: Floats) -> Floats:
 def unit_rows(vectors: Floats) -> Floats:
     """Each row at length 1; rows of zeros stay so."""
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30))
+
+
+def correlate_rows(vectors: Floats) -> Floats:
+    """(rows, rows) Pearson r; 0 for a constant row."""
+    centred = unit_rows(vectors - vectors.mean(axis=1, keepdims=True))
+    return np.asarray(centred @ centred.T)

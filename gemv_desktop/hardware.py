@@ -1,8 +1,8 @@
 """Where torch computes and in what precision, and how language models get there. Importing this loads torch."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import timeit
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -51,6 +51,25 @@ def device_of_kind(kind: str) -> Device:
     return Device(kind, f"CPU, {torch.get_num_threads()} cores", torch.bfloat16 if native else torch.float32)
 
 
+@cache
+def matrix_speeds(device: Device) -> tuple[float, float]:
+    """Operations a second in the fast precision and in float32."""
+    side, speeds = 4096 if device.is_gpu else 1024, []
+    for dtype in (device.fast_dtype, torch.float32):
+        matrix = torch.ones((side, side), dtype=dtype, device=device.kind)
+        seconds = min(timeit.repeat(lambda matrix=matrix: (matrix @ matrix)[0, 0].item(), number=1, repeat=5))  # type: ignore[misc]
+        speeds.append(2 * side**3 / seconds)
+    return speeds[0], speeds[1]
+
+
+def free_gpu_share(device: Device) -> float:
+    if device.kind != "cuda":
+        return 1.0
+    torch.cuda.empty_cache()
+    free, total = torch.cuda.mem_get_info()
+    return free / total
+
+
 def eigh(gram: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Eigenvalues (n,), never negative, and eigenvectors (n, n) of a Gram matrix, as float32 on its device."""
     # CUDA's float32 solver can fail to converge, and Apple's GPU has no solver.
@@ -60,41 +79,52 @@ def eigh(gram: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def load_config(name: str) -> Any:
-    with _loading(name):
-        return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    return _pretrained(transformers.AutoConfig, name)
+
+
+def load_text_encoder(name: str, device: Device) -> tuple[Any, Any]:
+    model = _pretrained(transformers.AutoModel, name, dtype=device.fast_dtype, device_map=device.kind)
+    return model, _load_tokenizer(name)
 
 
 def load_causal_model(name: str, config: Any, device: Device) -> tuple[Any, Any]:
-    """The model and its tokenizer. Code that ships with a model is never run."""
-    with _loading(name):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        model, report = transformers.AutoModelForCausalLM.from_pretrained(
-            name,
-            config=config,
-            dtype=device.fast_dtype,
-            device_map="auto" if device.kind == "cuda" else device.kind,
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
+    """The model and its tokenizer."""
+    model, report = _pretrained(
+        transformers.AutoModelForCausalLM,
+        name,
+        config=config,
+        dtype=device.fast_dtype,
+        device_map="auto" if device.kind == "cuda" else device.kind,
+        output_loading_info=True,
+    )
     if report["missing_keys"]:  # transformers would fill them with random numbers
         raise UserError(
             f"The language model “{name}” lacks weights that a causal language model needs, such as "
             f"{min(report['missing_keys'])}. Choose a causal model, such as openai-community/gpt2."
         )
-    return model.eval().requires_grad_(False), tokenizer
+    return model, _load_tokenizer(name)
 
 
-def load_text_encoder(name: str, device: Device) -> tuple[Any, Any]:
-    with _loading(name):
-        model = transformers.AutoModel.from_pretrained(name, dtype=device.fast_dtype, device_map=device.kind)
-        return model.eval().requires_grad_(False), transformers.AutoTokenizer.from_pretrained(name)
+def _load_tokenizer(name: str) -> Any:
+    tokenizer = _pretrained(transformers.AutoTokenizer, name)
+    if tokenizer.vocab_size <= len(tokenizer.all_special_ids):  # what transformers makes when it finds no files
+        tokenizer = _pretrained(transformers.AutoTokenizer, name, downloaded_first=False)
+    if tokenizer.vocab_size <= len(tokenizer.all_special_ids):
+        raise UserError(f"The language model “{name}” has no tokenizer. Put its tokenizer files beside the weights.")
+    return tokenizer
 
 
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
+def _pretrained(kind: Any, name: str, downloaded_first: bool = True, **options: Any) -> Any:
+    """A copy on this machine comes first, so that it works offline and never changes under a study.
+
+    Code that ships with a model is never run. The hub and the file readers share no base class for their errors.
+    """
+    if downloaded_first:
+        with suppress(Exception):
+            return kind.from_pretrained(name, local_files_only=True, trust_remote_code=False, **options)
     try:
-        yield
-    except Exception as error:  # the hub, the tokenizer and the weight readers share no base class
+        return kind.from_pretrained(name, trust_remote_code=False, **options)
+    except Exception as error:
         raise UserError(
             f"Cannot load the language model “{name}”. Give the name of a causal language model on huggingface.co, "
             "such as openai-community/gpt2, or a folder that holds one. Its first use needs the internet. "

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -53,6 +54,14 @@ class Progress:
         for item in items:
             yield item
             self.advance()
+
+    @contextmanager
+    def aside(self, label: str) -> Iterator[None]:
+        """Show other work for a while, then carry on with the stage, whose pace it does not count against."""
+        (stage_label, total, started), done, paused = self._stage, self._done, time.monotonic()
+        self.stage(label)
+        yield
+        self._stage, self._done = (stage_label, total, started + time.monotonic() - paused), done
 
     def saved(self) -> None:
         """Tell views that part of the work is in the project and can be shown."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gemv_desktop.datasets.clock import Clock, planned_clock, scanner_clock
-from gemv_desktop.datasets.responses import require_file, response_shape
+from gemv_desktop.datasets.responses import require_file, response_shape, response_stamp
 from gemv_desktop.datasets.textgrid import read_textgrid
 from gemv_desktop.datasets.words import Transcript
 from gemv_desktop.errors import UserError, first_line
@@ -27,6 +27,7 @@ class Run:
 
     story: str
     path: Path
+    stamp: str
     clock: Clock
     voxels: int
     transcript: Transcript
@@ -107,7 +108,7 @@ class _RunReader:
                 f"The words of {self._textgrids[story]} go on for {transcript.seconds:.0f} s, well past the end of "
                 f"{path}. Replace it with the transcript of that run."
             )
-        return Run(story, path, clock, voxels, transcript)
+        return Run(story, path, response_stamp(path), clock, voxels, transcript)
 
     def _transcript(self, story: str, responses: Path) -> Transcript:
         if story not in self._textgrids:

@@ -1,5 +1,6 @@
 """Response files: HDF5 with a (rows, voxels) array named "data". Only the columns asked for are ever read."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,13 @@ def read_responses(path: Path, voxels: slice | Ints) -> Floats:
         return np.asarray(array[:, voxels], dtype=np.float64)
 
 
+def response_stamp(path: Path) -> str:
+    """Changes when the recording does, but not when the file is copied or moved. Reads three rows."""
+    with _opened(path) as array:
+        rows = sorted({0, len(array) // 2, len(array) - 1})
+        return hashlib.sha256(f"{array.shape}".encode() + array[rows].tobytes()).hexdigest()[:16]
+
+
 def write_responses(path: Path, responses: Floats) -> None:
     with written_whole(path) as scratch, h5py.File(scratch, "w") as file:
         file[KEY] = responses
@@ -46,7 +54,12 @@ def _opened(path: Path) -> Iterator[h5py.Dataset]:
     try:
         with h5py.File(path, "r", locking=False) as file:  # network drives often refuse locks
             array = file.get(KEY)
-            if not isinstance(array, h5py.Dataset) or array.ndim != 2 or array.dtype.kind not in "fiu":
+            if (
+                not isinstance(array, h5py.Dataset)
+                or array.ndim != 2
+                or not array.size
+                or array.dtype.kind not in "fiu"
+            ):
                 raise UserError(
                     f"{path} has no rows × voxels array named “{KEY}” (it holds: {', '.join(file) or 'nothing'}). "
                     "Save the responses under that name."

@@ -31,7 +31,7 @@ def spoken_form(text: str) -> list[SpokenWord]:
 
 
 def spoken_words(text: str) -> list[str]:
-    return [word.text for word in spoken_form(text)]
+    return [word for token in _TOKEN.finditer(text) for word in _say(token)]
 
 
 def _say(token: re.Match[str]) -> list[str]:

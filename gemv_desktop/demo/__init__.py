@@ -1,0 +1,1 @@
+"""The demo: stories, and a virtual brain whose selectivities are word lists that no language model sees."""

@@ -1,5 +1,6 @@
 """Hidden states of one layer of a causal language model. Importing this loads torch."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,9 @@ CONTEXT_WORDS = 256  # a word sees between this many words and twice as many
 _TREE_NODES = 96  # attention within a tree grows with the square of this
 _BATCH_TOKENS = {False: 768, True: 16384}  # on a CPU, where activations should stay in its cache, and on a GPU
 
+# States (rows, columns, width), and for each sequence among them: its index, its row and the column of each token.
+_Output = tuple[torch.Tensor, Sequence[tuple[int, int, Sequence[int]]]]
+
 
 class _LayerReached(Exception):
     """Carries the states out of the forward pass, before the final norm changes them."""
@@ -28,11 +32,6 @@ class _LayerReached(Exception):
 
 def _exit_with_states(_block: torch.nn.Module, _inputs: Any, output: Any) -> None:
     raise _LayerReached(output[0] if isinstance(output, tuple | list) else output)
-
-
-def resolve_spec(spec: ModelSpec) -> ModelSpec:
-    """Check that the model and layer exist, without fetching weights."""
-    return resolve_layer(spec, load_config(spec.name).get_text_config().num_hidden_layers)
 
 
 class FeatureModel:
@@ -58,6 +57,7 @@ class FeatureModel:
         )
         blocks[-1].register_forward_hook(_exit_with_states)
         self.width = self._check_causal()
+        self.stamp = _stamp(model.get_input_embeddings(), blocks[0])
 
     def word_states(self, words: Sequence[str], progress: Progress) -> Floats:
         """(words, width): the state at each word's last token, in the context of the words before it."""
@@ -72,18 +72,32 @@ class FeatureModel:
 
     def phrase_states(self, phrases: Sequence[str], progress: Progress) -> Floats:
         """(phrases, width): the state at the last token of each phrase, heard on its own."""
-        if not phrases:
-            return np.empty((0, self.width), dtype=np.float32)
-        sequences = self._tokenize_phrases(phrases)
-        return (self._tree_states if self.tree_holds else self._plain_states)(sequences, progress)
+        sequences = self._tokenize_phrases(phrases) if phrases else []
+        return self._states(sequences, [[-1]] * len(sequences), self.tree_holds, progress)
+
+    def continuation_states(
+        self, context: Sequence[str], continuations: Sequence[Sequence[str]], progress: Progress
+    ) -> list[Floats]:
+        """(words, width) for each of several ways to go on from the same words, which are read only once."""
+        lead = [self._start, *self._tokenize_story(context)[0][-(self._max_tokens // 2) :]]
+        sequences, places = [], []
+        for words in continuations:
+            tokens, ends = self._tokenize_story(words)
+            sequences.append((lead + tokens)[: self._max_tokens])
+            places.append([min(len(lead) + end, self._max_tokens) - 1 for end in ends[1:]])
+        states = self._states(sequences, places, self.tree_holds, progress)
+        return np.split(states, np.cumsum([len(words) for words in continuations])[:-1])
 
     @cached_property
     def tree_holds(self) -> bool:
         """Whether packing gives what plain calls give. It cannot where a model ignores positions or masks."""
-        sequences = self._tokenize_phrases([f"{a} {b}" for a in ("we", "the old", "not in a") for b in "it is of".split()])
-        plain = self._plain_states(sequences, Progress())
+        sequences = self._tokenize_phrases(
+            [f"{a} {b}" for a in ("we", "the old", "not in a") for b in ["it", "is", "of"]]
+        )
+        last = [[-1]] * len(sequences)
+        plain = self._states(sequences, last, False, Progress())
         try:
-            packed = self._tree_states(sequences, Progress())
+            packed = self._states(sequences, last, True, Progress())
         except (RuntimeError, TypeError, ValueError, IndexError):
             return False
         mean = plain.mean(axis=0)  # states share a large mean, which would hide any difference
@@ -132,27 +146,45 @@ class FeatureModel:
             yield first, fresh, stop
             fresh = stop
 
-    def _plain_states(self, sequences: list[list[int]], progress: Progress) -> Floats:
-        states = np.empty((len(sequences), self.width), dtype=np.float32)
-        for batch in batches_of_equal_length(sequences, self._batch_tokens):
+    def _states(self, sequences: list[list[int]], places: list[list[int]], packed: bool, progress: Progress) -> Floats:
+        """The states at some places of each sequence, stacked in order."""
+        ends = np.cumsum([0, *map(len, places)]).tolist()
+        states = np.empty((ends[-1], self.width), dtype=np.float32)
+        for output, members in (self._run_packed if packed else self._run_plain)(sequences) if sequences else ():
             progress.check()
-            states[batch] = self._run([sequences[index] for index in batch])[:, -1].float().cpu().numpy()
+            picks = [
+                (ends[index] + number, row, nodes[place])
+                for index, row, nodes in members
+                for number, place in enumerate(places[index])
+            ]
+            slots, rows, columns = np.array(picks, dtype=np.int64).reshape(-1, 3).T
+            states[slots] = output[rows, columns].float().cpu().numpy()
         return states
 
-    def _tree_states(self, sequences: list[list[int]], progress: Progress) -> Floats:
-        states = np.empty((len(sequences), self.width), dtype=np.float32)
-        trees = pack_trees(sequences, min(_TREE_NODES, self._max_tokens))
-        size = self._batch_tokens // _TREE_NODES
+    def _run_plain(self, sequences: list[list[int]]) -> Iterator[_Output]:
+        for batch in batches_of_equal_length(sequences, self._batch_tokens):
+            members = [(int(index), row, range(len(sequences[index]))) for row, index in enumerate(batch)]
+            yield self._run([sequences[index] for index in batch]), members
+
+    def _run_packed(self, sequences: list[list[int]]) -> Iterator[_Output]:
+        nodes = min(max(_TREE_NODES, 4 * max(map(len, sequences))), self._max_tokens)
+        trees, size = pack_trees(sequences, nodes), max(1, self._batch_tokens // nodes)
         for batch in (trees[start : start + size] for start in range(0, len(trees), size)):
-            progress.check()
             tokens, positions, visible = tree_inputs(batch)
             hidden = torch.as_tensor(~visible[:, None], device=self._device)
-            mask = hidden.to(self._dtype) * torch.finfo(self._dtype).min
-            output = self._run(tokens, attention_mask=mask, position_ids=torch.as_tensor(positions, device=self._device))
-            rows = [row for row, tree in enumerate(batch) for _ in tree.sequences]
-            nodes = [node for tree in batch for node in tree.last_nodes]
-            states[[index for tree in batch for index in tree.sequences]] = output[rows, nodes].float().cpu().numpy()
-        return states
+            output = self._run(
+                tokens,
+                attention_mask=hidden.to(self._dtype) * torch.finfo(self._dtype).min,
+                position_ids=torch.as_tensor(positions, device=self._device),
+            )
+            yield (
+                output,
+                [
+                    (index, row, path)
+                    for row, tree in enumerate(batch)
+                    for index, path in zip(tree.sequences, tree.paths, strict=True)
+                ],
+            )
 
     @torch.inference_mode()
     def _run(self, tokens: Any, **inputs: torch.Tensor) -> torch.Tensor:
@@ -162,6 +194,12 @@ class FeatureModel:
         except _LayerReached as reached:
             return reached.states
         raise UserError(f"“{self.spec.name}” never reached layer {self.spec.layer}. Choose another model.")
+
+
+def _stamp(*modules: torch.nn.Module) -> str:
+    """Tells apart models of one name, and is the same on every device and in either precision."""
+    samples = [weights.detach().flatten()[:256].bfloat16() for module in modules for weights in module.parameters()]
+    return hashlib.sha256(torch.cat([sample.float().cpu() for sample in samples]).numpy().tobytes()).hexdigest()[:16]
 
 
 def _keep_blocks(config: Any, blocks: int) -> None:

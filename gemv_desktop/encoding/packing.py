@@ -15,8 +15,8 @@ class Tree:
 
     tokens: list[int] = field(default_factory=list)
     parents: list[int] = field(default_factory=list)  # −1 for a root
-    sequences: list[int] = field(default_factory=list)  # which of the input sequences end in this tree
-    last_nodes: list[int] = field(default_factory=list)  # and where
+    sequences: list[int] = field(default_factory=list)  # which of the input sequences are in this tree
+    paths: list[list[int]] = field(default_factory=list)  # and the node of each of their tokens
 
 
 def pack_trees(sequences: Sequence[Sequence[int]], nodes: int) -> list[Tree]:
@@ -37,7 +37,7 @@ def pack_trees(sequences: Sequence[Sequence[int]], nodes: int) -> list[Tree]:
             path.append(len(tree.tokens))
             tree.tokens.append(token)
         tree.sequences.append(index)
-        tree.last_nodes.append(path[-1])
+        tree.paths.append(path.copy())
     return trees
 
 

@@ -4,23 +4,20 @@ Everything that depends on the design alone is done once, in `decompose`. A bloc
 few rotations, whatever the number of penalties.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import torch
 
-from gemv_desktop.arrays import Floats, Ints
+from gemv_desktop.arrays import Floats
+from gemv_desktop.encoding.folds import Folds
 from gemv_desktop.hardware import Device, eigh
 from gemv_desktop.progress import Progress
 
-FOLDS = 5
 # Wide enough that only voxels without any signal, or without any noise, reach an edge.
 PENALTIES = np.logspace(0, 9, 37, dtype=np.float32)
 _CHUNK_ROWS = 2048  # so that Cancel never waits for one long product
-
-Folds = Sequence[slice]  # runs of rows that together cover the design
 
 
 @dataclass(frozen=True)
@@ -38,14 +35,6 @@ class RidgeFit:
     weights: Floats  # (voxels, features)
     penalties: Floats  # (voxels,)
     cv_r: Floats  # (voxels,) cross-validated r on the training stories
-
-
-def assign_folds(story_rows: Sequence[int]) -> tuple[Ints, list[slice]]:
-    """An order for the stories, and the rows of each fold once they are stacked in that order."""
-    count = min(FOLDS, len(story_rows))
-    members = [np.arange(fold, len(story_rows), count) for fold in range(count)]
-    ends = np.cumsum([sum(story_rows[story] for story in fold) for fold in members]).tolist()
-    return np.concatenate(members), [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
 
 
 def decompose(design: Floats, folds: Folds, device: Device, progress: Progress) -> Decomposition:

@@ -1,0 +1,1 @@
+"""Targets, and explanations of them by summarising and scoring."""

@@ -22,6 +22,7 @@ class Request:
     reply_start: str = ""  # words put into the model's mouth; part of the reply
     one_line: bool = False
     prose_words: int = 0  # write one paragraph, and stop at the first sentence end after this many words
+    favoured: tuple[str, ...] = ()  # words to lean towards, each once
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,21 @@ class ChatModel(Protocol):
     def is_small(self) -> bool:
         """Small models copy from a long conversation and are slowed by it, so they are shown less of one."""
 
+    @property
+    def can_continue(self) -> bool:
+        """Whether it goes on from a request's `reply_start`."""
+
     def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
         """Call `on_reply` with each request's index as its reply arrives, in any order and from any thread."""
 
 
-def ask(model: ChatModel, requests: Sequence[Request], progress: Progress) -> list[Reply]:
+def ask(model: ChatModel, requests: Sequence[Request], progress: Progress, units: float = 0) -> list[Reply]:
+    """The replies in order. Advances `progress` by `units` in all."""
     replies: dict[int, Reply] = {}
-    model.answer(requests, replies.__setitem__, progress)
+
+    def keep(index: int, reply: Reply) -> None:
+        replies[index] = reply
+        progress.advance(units / len(requests))
+
+    model.answer(requests, keep, progress)
     return [replies[index] for index in range(len(requests))]

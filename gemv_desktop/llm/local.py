@@ -4,26 +4,28 @@ The loop is ours, not `generate`'s, because requests share work (a common beginn
 have their own seeds and stopping rules, and must notice Cancel while a long prompt is read.
 """
 
-import os
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 import torch
 
 from gemv_desktop.errors import UserError
 from gemv_desktop.hardware import Device, load_causal_model, load_config
+from gemv_desktop.llm.batch import Batch
 from gemv_desktop.llm.chat import OnReply, Reply, Request
-from gemv_desktop.llm.kv_cache import roomy_cache
 from gemv_desktop.progress import Progress
 
 _TOP_K = 40
 _MIN_P = 0.05  # of the likeliest token's probability
 _REPEAT_COST = 0.7  # logits taken from a token for each use in the reply, in prose
+_FAVOUR = 3.0  # logits given to a favoured word: enough to choose among words that fit, not to force one
 _SMALL_PARAMETERS = 3e9
 _BATCH = {False: 48, True: 128}  # on a CPU, and on a GPU
-_READ_TOKENS = {False: 384, True: 16384}
+_READ_TOKENS = {False: 512, True: 16384}
 _SENTENCE_END = re.compile(r"""(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<![\d.])[.!?]["”]?$""")
 
 
@@ -33,11 +35,15 @@ class _Answer:
     request: Request
     prompt: tuple[int, ...]
     random: np.random.Generator
+    favoured: set[int]
+    earlier: Counter[int]  # tokens of the reply so far, its given start included
     tokens: list[int] = field(default_factory=list)
     done: bool = False
 
 
 class LocalChat:
+    can_continue = True
+
     def __init__(self, name: str, device: Device) -> None:
         self.name = name
         config = load_config(name)
@@ -51,15 +57,26 @@ class LocalChat:
         pieces = self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
         not_prose = [token for token, piece in enumerate(pieces) if re.search(r"[\n*#_\[\]{}<>|`]", piece)]
         self._not_prose = torch.tensor([*not_prose, *self._stops], device=self._model.device)
+        quotes = [token for token, piece in enumerate(pieces) if re.match(r'\s*["“]', piece)]
+        self._quotes = torch.tensor(quotes, dtype=torch.long, device=self._model.device)
 
     def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
-        answers = [
-            _Answer(index, request, self._prompt(request), np.random.default_rng(request.seed))
-            for index, request in enumerate(requests)
-        ]
+        prompt_of, favoured_of = cache(self._prompt), cache(self._single_tokens)
+        answers = []
+        for index, request in enumerate(requests):
+            prompt = prompt_of(replace(request, seed=0))
+            earlier = Counter(self._tokenizer.encode(request.reply_start, add_special_tokens=False))
+            favoured = favoured_of(request.favoured) - set(earlier)
+            answers.append(_Answer(index, request, prompt, np.random.default_rng(request.seed), favoured, earlier))
         answers.sort(key=lambda answer: answer.prompt)  # alike prompts share a batch
         for start in range(0, len(answers), _BATCH[self._is_gpu]):
             self._generate(answers[start : start + _BATCH[self._is_gpu]], on_reply, progress)
+
+    def _single_tokens(self, words: tuple[str, ...]) -> set[int]:
+        """Favouring the first piece of a longer word would favour other words too."""
+        forms = [f" {form}" for word in words for form in (word, word.capitalize())]
+        pieces = self._tokenizer(forms, add_special_tokens=False)["input_ids"] if forms else []
+        return {tokens[0] for tokens in pieces if len(tokens) == 1}
 
     def _prompt(self, request: Request) -> tuple[int, ...]:
         messages = [{"role": role, "content": text} for role, text in request.messages]
@@ -73,16 +90,9 @@ class LocalChat:
 
     @torch.inference_mode()
     def _generate(self, answers: list[_Answer], on_reply: OnReply, progress: Progress) -> None:
-        prompts = sorted({answer.prompt for answer in answers})
-        longest = max(map(len, prompts))
-        capacity = longest + max(answer.request.max_tokens for answer in answers)
-        batch = _Batch(self._model, self._config.num_hidden_layers, capacity)
-        shared = min(len(os.path.commonprefix(prompts)), min(map(len, prompts)) - 1)  # type: ignore[arg-type]
-        chunk = _READ_TOKENS[self._is_gpu]
-        batch.read([prompts[0][:shared]], chunk, progress)
-        batch.select([0] * len(prompts))
-        batch.read([prompt[shared:] for prompt in prompts], chunk, progress)
-        batch.select([prompts.index(answer.prompt) for answer in answers])
+        answers.sort(key=lambda answer: len(answer.prompt))  # the order that a batch keeps them in
+        room = max(answer.request.max_tokens for answer in answers)
+        batch = Batch(self._model, [answer.prompt for answer in answers], room, _READ_TOKENS[self._is_gpu], progress)
         while True:
             for answer, token in zip(answers, self._sample(batch.logits, answers), strict=True):
                 if not answer.done and (reply := self._extend(answer, token)):
@@ -92,19 +102,24 @@ class LocalChat:
             if not unfinished:
                 return
             if len(unfinished) <= 0.7 * len(answers):  # dropping rows copies the cache, so it has to be worth it
-                batch.select(unfinished)
+                batch.keep(unfinished)
                 answers = [answers[row] for row in unfinished]
-            batch.read([answer.tokens[-1:] for answer in answers], chunk, progress)
+            batch.append([answer.tokens[-1] for answer in answers])
 
     def _sample(self, logits: torch.Tensor, answers: list[_Answer]) -> list[int]:
         prose = [row for row, answer in enumerate(answers) if answer.request.prose_words]
         if prose:
             logits[torch.tensor(prose, device=logits.device)[:, None], self._not_prose] = -torch.inf
+        # A paragraph that opens with a quotation mark tends never to close it.
+        if opening := [row for row in prose if not answers[row].earlier]:
+            logits[torch.tensor(opening, device=logits.device)[:, None], self._quotes] = -torch.inf
+        if boosts := [(row, token) for row, answer in enumerate(answers) for token in answer.favoured]:
+            logits[tuple(np.array(boosts).T)] += _FAVOUR
         top = logits.topk(min(_TOP_K, logits.shape[1]))
         chosen = []
         for answer, scores, tokens in zip(answers, top.values.cpu().numpy(), top.indices.cpu().numpy(), strict=True):
             if answer.request.prose_words:
-                scores = scores - _REPEAT_COST * np.sqrt([answer.tokens.count(token) for token in tokens])
+                scores = scores - _REPEAT_COST * np.sqrt([answer.earlier[token] for token in tokens.tolist()])
             odds = np.exp((scores - scores.max()).astype(np.float64) / max(answer.request.temperature, 1e-3))
             odds[odds < _MIN_P] = 0
             chosen.append(int(answer.random.choice(tokens, p=odds / odds.sum())))
@@ -113,6 +128,8 @@ class LocalChat:
     def _extend(self, answer: _Answer, token: int) -> Reply | None:
         """Add a token, and give the reply if that ends it."""
         answer.tokens.append(token)
+        answer.earlier[token] += 1
+        answer.favoured.discard(token)
         request = answer.request
         # Decoding from the prompt's last token keeps a leading space that some tokenizers would drop.
         lead = self._tokenizer.decode(answer.prompt[-1:], skip_special_tokens=True)
@@ -130,36 +147,3 @@ class LocalChat:
 
 def _ends_sentence(text: str) -> bool:
     return bool(_SENTENCE_END.search(text)) and sum(map(text.count, '"“”')) % 2 == 0
-
-
-class _Batch:
-    """Sequences that the model reads side by side, and its scores (sequences, vocabulary) for their next tokens."""
-
-    def __init__(self, model: torch.nn.Module, layers: int, capacity: int) -> None:
-        self._model, self._device = model, next(model.parameters()).device
-        self._cache = roomy_cache(layers, capacity)
-        self._mask = torch.zeros((1, 0), dtype=torch.long, device=self._device)
-        self.logits = torch.zeros((1, 0), device=self._device)
-
-    def read(self, sequences: Sequence[Sequence[int]], chunk_tokens: int, progress: Progress) -> None:
-        """Append tokens to each sequence. Shorter ones are padded in front, and the padding is masked."""
-        width = max(map(len, sequences))
-        padded = torch.tensor([[-1] * (width - len(row)) + list(row) for row in sequences], device=self._device)
-        step = max(1, chunk_tokens // len(sequences))
-        for tokens in (padded[:, start : start + step] for start in range(0, width, step)):
-            progress.check()
-            self._mask = torch.cat([self._mask, (tokens >= 0).long()], dim=1)
-            output = self._model(
-                input_ids=tokens.clamp_min(0),
-                attention_mask=self._mask,
-                position_ids=(self._mask.cumsum(dim=1) - 1).clamp_min(0)[:, -tokens.shape[1] :],
-                cache=self._cache,
-                use_cache=True,
-                logits_to_keep=1,
-            )
-            self.logits = output.logits[:, -1].float()
-
-    def select(self, rows: list[int]) -> None:
-        indices = torch.tensor(rows, device=self._device)
-        self._cache.batch_select_indices(indices)
-        self._mask, self.logits = self._mask[indices], self.logits[indices]

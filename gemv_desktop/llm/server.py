@@ -19,6 +19,7 @@ _ROOM_TO_REASON = 4000  # tokens; reasoning models spend them before the reply s
 
 class ServerChat:
     is_small = False
+    can_continue = False
 
     def __init__(self, url: str, name: str, key: str | None) -> None:
         self.name = name

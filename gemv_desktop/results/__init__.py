@@ -1,0 +1,1 @@
+"""Driving scores and their statistics."""

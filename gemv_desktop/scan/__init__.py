@@ -1,0 +1,1 @@
+"""Word timing, exported stimuli, and the virtual participant."""

@@ -1,0 +1,1 @@
+"""Designing, writing and checking stories."""

@@ -1,0 +1,1 @@
+"""The six steps: read the project, call the science, write the project. Importing any of it never loads torch."""

@@ -1,0 +1,66 @@
+"""How well an explanation accounts for a target, according to the encoding models."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gemv_desktop.arrays import Floats
+from gemv_desktop.encoding.catalogue import Catalogue
+from gemv_desktop.explain.asking import PHRASES
+from gemv_desktop.explain.lexicon import Embed, Lexicon
+
+SAME_MEANING = 0.7  # relevance of one explanation to another
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One encoding model's view of text."""
+
+    catalogue: Catalogue
+    states_of: Callable[[Sequence[str]], Floats]  # (phrases, width)
+
+    def respond(self, phrases: Sequence[str], directions: Floats) -> Floats:
+        """(targets,): the mean response to the phrases, in deviations of the catalogue."""
+        return np.asarray(self.catalogue.respond(self.states_of(phrases), directions).mean(axis=1))
+
+
+@dataclass(frozen=True)
+class Scorer:
+    lexicon: Lexicon
+    probes: Sequence[Probe]  # the steering model, then the checking one if there is one
+    embed: Embed
+    word_meanings: Floats  # (words, embedding width), for the lexicon's words
+    background_meanings: Floats  # for its background n-grams
+
+    def score(self, model: int, related: Sequence[str], unrelated: Sequence[str], directions: Floats) -> Floats:
+        """(targets,): the response to an explanation's phrases minus that to unrelated ones."""
+        probe = self.probes[model]
+        return probe.respond(related, directions) - probe.respond(unrelated, directions)
+
+    def related_phrases(self, explanation: str, count: int = PHRASES) -> list[str]:
+        """From the catalogue, for when there is no time to ask the LLM."""
+        return self.lexicon.phrases_about(self.embed([explanation])[0], self.word_meanings, self.embed, count)
+
+    def unrelated_phrases(self, explanation: str) -> list[str]:
+        """Catalogue n-grams of less than median relevance. Asked for these, a small LLM stays on the topic."""
+        relevance = self.background_meanings @ self.embed([explanation])[0]
+        chosen = self.lexicon.background[relevance <= np.median(relevance)][: 3 * PHRASES]
+        return [self.lexicon.ngrams[index] for index in chosen]
+
+    def coverage(self, explanations: Sequence[str], words: Sequence[str], ngrams: Sequence[str]) -> Floats:
+        """(explanations,): how relevant a target's top words and n-grams are to each, in σ of ordinary ones."""
+        topics = self.embed(explanations)
+        parts = []
+        for top, ordinary in ((words, self._some_word_meanings), (ngrams, self.background_meanings)):
+            usual = ordinary @ topics.T
+            parts.append(((self.embed(top) @ topics.T).mean(axis=0) - usual.mean(axis=0)) / usual.std(axis=0))
+        return np.asarray(np.mean(parts, axis=0))
+
+    def says_the_same(self, explanation: str, others: Sequence[str]) -> bool:
+        return bool((self.embed(others) @ self.embed([explanation])[0] > SAME_MEANING).any())
+
+    @cached_property
+    def _some_word_meanings(self) -> Floats:
+        return self.word_meanings[:: max(1, len(self.word_meanings) // 2000)]

@@ -1,0 +1,106 @@
+"""Fitted encoding models. Their all-voxel weights are in the cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gemv_desktop.arrays import Floats
+from gemv_desktop.encoding.design import Scaling
+from gemv_desktop.encoding.spec import ModelSpec
+from gemv_desktop.project.codec import pack, unpack
+from gemv_desktop.project.file import Project
+from gemv_desktop.project.subjects import Subject
+
+
+@dataclass(frozen=True)
+class VoxelScores:
+    """Each (voxels,)."""
+
+    test_r: Floats  # on the held-out stories: for reports, never for a choice
+    cv_r: Floats  # cross-validated on the training stories
+    penalties: Floats
+
+
+@dataclass(frozen=True)
+class Fit:
+    id: int
+    subject: str
+    spec: ModelSpec
+    model_stamp: str
+    data_digest: str
+    scaling: Scaling
+    scores: VoxelScores
+
+
+def save_fit(
+    project: Project, subject: Subject, spec: ModelSpec, model_stamp: str, scaling: Scaling, scores: VoxelScores
+) -> Fit:
+    """It has no role until `assign_roles`."""
+    arrays = {**vars(scaling), **vars(scores)}
+    row = _identity(subject, spec, model_stamp) | {name: pack(array) for name, array in arrays.items()}
+    with project.writing() as database:
+        database.table("fits").insert(row, ignore=True)
+    fit = find_fit(project, subject, spec, model_stamp)
+    assert fit is not None
+    return fit
+
+
+def find_fit(project: Project, subject: Subject, spec: ModelSpec, model_stamp: str) -> Fit | None:
+    identity = _identity(subject, spec, model_stamp)
+    with project.reading() as database:
+        rows = database.table("fits").rows_where(" AND ".join(f"{name} = :{name}" for name in identity), identity)
+        return next(map(_fit, rows), None)
+
+
+def assign_roles(project: Project, fits: Sequence[Fit]) -> None:
+    """The first steers and the second checks, in place of the subject's earlier ones."""
+    with project.writing() as database:
+        database.execute("UPDATE fits SET role = NULL WHERE subject = ?", [fits[0].subject])
+        for role, fit in enumerate(fits):
+            database.table("fits").update(fit.id, {"role": role})
+
+
+def load_fits(project: Project, subject: str) -> list[Fit]:
+    """The steering fit, then the checking one if there is one."""
+    with project.reading() as database:
+        rows = database.query("SELECT * FROM fits WHERE subject = ? AND role IS NOT NULL ORDER BY role", [subject])
+        return [_fit(row) for row in rows]
+
+
+def save_stability(project: Project, fits: Sequence[Fit], by_voxel: Floats) -> None:
+    with project.writing() as database:
+        database.execute(
+            "INSERT OR REPLACE INTO stabilities VALUES (?, ?, ?)", [fits[0].id, fits[1].id, pack(by_voxel)]
+        )
+
+
+def load_stability(project: Project, fits: Sequence[Fit]) -> Floats | None:
+    """(voxels,), where there are two models."""
+    if len(fits) < 2:
+        return None
+    with project.reading() as database:
+        query = "SELECT by_voxel FROM stabilities WHERE steering = ? AND checking = ?"
+        row = database.execute(query, [fits[0].id, fits[1].id]).fetchone()
+    return unpack(row[0]) if row else None
+
+
+def _identity(subject: Subject, spec: ModelSpec, model_stamp: str) -> dict[str, Any]:
+    return {
+        "subject": subject.name,
+        "model": spec.name,
+        "layer": spec.layer,
+        "model_stamp": model_stamp,
+        "data_digest": subject.digest,
+    }
+
+
+def _fit(row: dict[str, Any]) -> Fit:
+    return Fit(
+        row["id"],
+        row["subject"],
+        ModelSpec(row["model"], row["layer"]),
+        row["model_stamp"],
+        row["data_digest"],
+        Scaling(unpack(row["mean"]), unpack(row["deviation"])),
+        VoxelScores(unpack(row["test_r"]), unpack(row["cv_r"]), unpack(row["penalties"])),
+    )

@@ -1,0 +1,47 @@
+"""When each word of a story is planned to be presented."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gemv_desktop.arrays import Floats, Ints
+from gemv_desktop.datasets.spoken import spoken_words
+from gemv_desktop.datasets.words import Transcript
+from gemv_desktop.results.estimators import Blocks
+
+# About 0.37 s a word, like natural speech with its pauses. Times go by the spoken form alone, so punctuation cannot change a prediction.
+_BASE_SECONDS, _LETTER_SECONDS, _LONGEST_SECONDS = 0.2, 0.04, 0.8
+
+
+@dataclass(frozen=True)
+class TimedStory:
+    transcript: Transcript
+    paragraph_of_word: Ints  # (words,)
+
+    def blocks(self, has_target: Sequence[bool]) -> Blocks:
+        paragraphs = np.arange(len(has_target))
+        first = np.searchsorted(self.paragraph_of_word, paragraphs, side="left")
+        stop = np.searchsorted(self.paragraph_of_word, paragraphs, side="right")
+        edges = np.append(self.transcript.onsets, self.transcript.seconds)
+        word_ends = np.append(self.transcript.offsets, self.transcript.seconds)
+        spoken = stop > first
+        return Blocks(edges[first], edges[stop], word_ends[first], word_ends[stop - 1], np.array(has_target) & spoken)
+
+
+def word_seconds(words: Sequence[str]) -> Floats:
+    letters = np.array([len(word) for word in words])
+    return np.minimum(_BASE_SECONDS + _LETTER_SECONDS * letters, _LONGEST_SECONDS)
+
+
+def text_seconds(text: str) -> float:
+    return float(word_seconds(spoken_words(text)).sum())
+
+
+def time_story(paragraphs: Sequence[str]) -> TimedStory:
+    """Words follow each other without gaps, from time 0."""
+    spoken = [spoken_words(text) for text in paragraphs]
+    words = tuple(word for paragraph in spoken for word in paragraph)
+    edges = np.concatenate([[0.0], np.cumsum(word_seconds(words))]).round(3)
+    owners = np.repeat(np.arange(len(paragraphs)), [len(paragraph) for paragraph in spoken])
+    return TimedStory(Transcript(words, edges[:-1], edges[1:]), owners)

@@ -1,0 +1,100 @@
+"""Laying out new stories, before any text is written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from gemv_desktop.arrays import Floats, correlate_rows
+from gemv_desktop.errors import UserError
+from gemv_desktop.explain.targets import Kind
+from gemv_desktop.project import targets as stored
+from gemv_desktop.project.file import Project
+from gemv_desktop.project.stories import Story, load_stories
+from gemv_desktop.stories.designs import TOO_ALIKE, Unit, choose_order, design_units, pairs_to_keep_apart
+from gemv_desktop.stories.prompting import check_templates, default_templates
+from gemv_desktop.stories.recipe import Aim, Design, Recipe
+from gemv_desktop.workflow.fitted import require_fits
+
+DEFAULT_COUNT = 3  # with fewer, a single target has almost no power
+MAX_COUNT = 100
+NEUTRAL: Unit = ((),)
+_TEMPLATES = "story_templates"
+
+Plan = tuple[Recipe, list[Unit]]
+
+
+def aims_for(project: Project, subject: str, design: Design, targets: Sequence[int] = ()) -> list[Aim]:
+    """The accepted explanations that suit a design, of the given targets or of all. A pattern needs no explanation."""
+    kinds = {number: target.kind for number, target in stored.load_targets(project, subject).items()}
+    explanations = [own for own in stored.load_explanations(project, subject) if not targets or own.target in targets]
+    if design is Design.PATTERN:
+        wanted = [own for own in explanations if kinds[own.target] is Kind.PATTERN and not own.sense]
+        if not (aims := [Aim(own.target) for own in wanted if own.status is not stored.Verdict.REJECTED]):
+            raise UserError(f"{subject} has no pattern target. Add one under Explain first.")
+        return aims
+    accepted = [
+        own for own in explanations if own.status is stored.Verdict.ACCEPTED and kinds[own.target] is not Kind.PATTERN
+    ]
+    if design is Design.ROI:
+        accepted = [own for own in accepted if kinds[own.target] in (Kind.ROI, Kind.SELECTIVE)]
+    if design is not Design.POLYSEMANTIC:
+        accepted = [next(senses) for _, senses in groupby(accepted, key=lambda own: own.target)]
+    return [Aim(own.target, own.sense, own.text) for own in accepted]
+
+
+def aim_similarity(project: Project, subject: str, aims: Sequence[Aim]) -> Floats:
+    """(aims, aims): r between the steering model's responses over a sample of the catalogue."""
+    profiles = stored.load_target_profiles(project, require_fits(project, subject)[0], [aim.target for aim in aims])
+    return correlate_rows(profiles)
+
+
+def plan_stories(project: Project, subject: str, recipe: Recipe, count: int, targets: Sequence[int] = ()) -> list[Plan]:
+    """Their seeds count up from the recipe's."""
+    if not 0 <= count <= MAX_COUNT:
+        raise UserError(f"Cannot write {count} stories. Ask for between 1 and {MAX_COUNT}.")
+    check_templates(recipe.templates)
+    aims = aims_for(project, subject, recipe.design, targets)
+    similarity = aim_similarity(project, subject, aims) if aims else np.zeros((0, 0))
+    units = design_units(recipe.design, aims, similarity)
+    apart = [] if recipe.design in (Design.PAIRS, Design.PATTERN) else pairs_to_keep_apart(aims, similarity)
+    earlier = [_units_of(story) for story in load_stories(project, subject)]
+    plans = []
+    for seed in range(recipe.seed, recipe.seed + count):
+        earlier.append(choose_order(units, apart, earlier, seed))
+        plans.append((replace(recipe, seed=seed, apart=apart), [NEUTRAL, *earlier[-1], NEUTRAL]))
+    return plans
+
+
+def likeness_warnings(project: Project, subject: str, aims: Sequence[Aim]) -> list[str]:
+    similarity = aim_similarity(project, subject, aims) if aims else np.zeros((0, 0))
+    names = stored.load_targets(project, subject)
+    return [
+        f"{names[aims[a].target].name} ({aims[a].topic}) and {names[aims[b].target].name} ({aims[b].topic}) respond so "
+        f"alike (r = {similarity[a, b]:.2f}) that a story cannot tell them apart. Keep only one of them."
+        for a, b in np.argwhere(np.triu(similarity, 1) > TOO_ALIKE)
+        if aims[a].target != aims[b].target
+    ]
+
+
+def saved_templates(project: Project) -> dict[str, str]:
+    """The user's changes to the story prompts."""
+    return dict(project.setting(_TEMPLATES, {}))
+
+
+def save_templates(project: Project, templates: Mapping[str, str]) -> None:
+    check_templates(templates)
+    project.save_setting(
+        _TEMPLATES, {name: text for name, text in templates.items() if text != default_templates()[name]}
+    )
+
+
+def next_seed(project: Project) -> int:
+    return max((story.recipe.seed + 1 for story in load_stories(project)), default=0)
+
+
+def _units_of(story: Story) -> list[Unit]:
+    aimed = [paragraph for paragraph in story.paragraphs if paragraph.aims]
+    groups = groupby(aimed, key=lambda paragraph: -paragraph.id if paragraph.unit is None else paragraph.unit)
+    return [tuple(paragraph.aims for paragraph in group) for _, group in groups]

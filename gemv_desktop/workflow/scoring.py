@@ -1,0 +1,164 @@
+"""Scoring a story with the project file and the language models alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+
+from gemv_desktop.arrays import Floats, zscore
+from gemv_desktop.datasets.spoken import spoken_words
+from gemv_desktop.encoding.catalogue import directions_of
+from gemv_desktop.progress import Progress
+from gemv_desktop.project import stories as stored
+from gemv_desktop.project.codec import digest
+from gemv_desktop.project.file import Project
+from gemv_desktop.project.fits import Fit, load_fits
+from gemv_desktop.project.stories import Story
+from gemv_desktop.project.subjects import load_subject
+from gemv_desktop.project.targets import load_explanations
+from gemv_desktop.scan.timing import text_seconds, time_story
+from gemv_desktop.stories import checks, flags
+from gemv_desktop.stories.prompting import paragraph_seconds
+from gemv_desktop.workflow import models
+from gemv_desktop.workflow.briefing import aim_weights, topics_to_avoid
+from gemv_desktop.workflow.fitted import require_fits
+
+_CONTEXT_WORDS = 256  # the least that a word sees in the full computation
+_REMEMBERED_PARAGRAPHS = 1000
+
+# The states of each paragraph when its story was last scored, by steering fit, for `score_paragraph` to build on.
+_last_states: dict[tuple[str, int, str], Floats] = {}
+
+
+@dataclass(frozen=True)
+class StoryScores:
+    drive: Floats  # (models, aims, paragraphs) in σ
+    responses: Floats  # (rows, aims) in σ, on the steering model
+    row_times: Floats  # (rows,)
+    word_effects: Floats  # (words,): on the paragraph's own aims, in deviations over the story's words
+    match: Floats  # (aims, paragraphs): the share of 3-grams that are relevant
+    bits: Floats  # (paragraphs,) surprisal a token
+    avoided: Sequence[Sequence[str]]  # (touches, 3): the paragraph's position, the word and the topic to avoid
+
+    def own_drive(self, story: Story, model: int) -> Floats:
+        """(paragraphs,); all NaN for a model that the subject lacks."""
+        drive = self.drive[model] if model < len(self.drive) else np.full(self.drive.shape[1:], np.nan)
+        return checks.own_drive(drive, story.owned)
+
+    def mean_drive(self, story: Story, model: int) -> float:
+        own = self.own_drive(story, model)
+        return float(own[np.isfinite(own)].mean()) if np.isfinite(own).any() else math.nan
+
+
+def saved_scores(project: Project, story: Story) -> StoryScores | None:
+    """None unless they are of this very text and the current fits."""
+    arrays = stored.load_scores(project, story, _source(project, story, load_fits(project, story.subject)))
+    return StoryScores(**{**arrays, "avoided": arrays["avoided"].tolist()}) if arrays else None
+
+
+def score_story(project: Project, story: Story, progress: Progress) -> StoryScores:
+    if saved := saved_scores(project, story):
+        return saved
+    fits = require_fits(project, story.subject)
+    source = _source(project, story, fits)
+    timed = time_story(story.texts)
+    states = [models.model_of(fit, progress).word_states(timed.transcript.words, progress) for fit in fits]
+    parts = [states[0][timed.paragraph_of_word == position] for position in range(len(story.paragraphs))]
+    if len(_last_states) > _REMEMBERED_PARAGRAPHS:
+        _last_states.clear()
+    _last_states.update({_key(fits[0], text): part for text, part in zip(story.texts, parts, strict=True)})
+    predictions = [_predict(project, story, fit, own) for fit, own in zip(fits, states, strict=True)]
+    embed = partial(models.embedder(progress).embed, progress=progress)
+    explanations = load_explanations(project, story.subject)
+    avoided = [
+        [str(position), word, topic]
+        for position, own in enumerate(story.paragraphs)
+        for word, topic in checks.avoided_words(
+            own.text, topics_to_avoid(story, own, explanations), [aim.topic for aim in own.aims], embed
+        )
+    ]
+    models.reader(progress)
+    bits = []
+    for before, text in zip(["", *story.texts], story.texts, strict=False):
+        progress.check()
+        bits.append(_bits(before, text))
+    scores = StoryScores(
+        np.array([prediction.drive for prediction in predictions], dtype=np.float32),
+        predictions[0].responses.astype(np.float32),
+        predictions[0].clock.row_times,
+        np.concatenate(_word_effects(project, story, fits[0], parts)),
+        checks.match_shares([aim.topic for aim in story.aims], story.texts, embed),
+        np.array(bits),
+        avoided,
+    )
+    own = np.column_stack([scores.own_drive(story, model) for model in (0, 1)])  # SQLite stores NaN as NULL
+    stored.save_scores(
+        project, story, source, {name: np.array(value) for name, value in vars(scores).items()}, own.tolist()
+    )
+    return scores
+
+
+def score_paragraph(project: Project, story: Story, position: int, progress: Progress) -> tuple[Floats, Floats]:
+    """While typing: each aim's drive by one paragraph on the steering model, (aims,), and its words' effects.
+
+    Only paragraphs with new text are read again; the others keep their states until `score_story` follows.
+    """
+    fit = require_fits(project, story.subject)[0]
+    model, parts, heard = models.model_of(fit, progress), [], []
+    for text in story.texts:
+        words, states = spoken_words(text), _last_states.get(_key(fit, text))
+        if states is None:
+            states = _last_states[_key(fit, text)] = model.continuation_states(
+                heard[-_CONTEXT_WORDS:], [words], progress
+            )[0]
+        parts.append(states)
+        heard += words
+    drive = _predict(project, story, fit, np.concatenate(parts)).drive[:, position]
+    return drive, _word_effects(project, story, fit, parts)[position]
+
+
+def paragraph_flags(story: Story, scores: StoryScores | None) -> list[list[str]]:
+    """For each paragraph, what would spoil a scan. Naturalness and topics to avoid are known only once scored."""
+    found = []
+    for position, own in enumerate(story.paragraphs):
+        faults = flags.text_flags(own.text, " ".join(story.texts[:position])) if own.version else []
+        seconds, planned = text_seconds(own.text), paragraph_seconds(story.recipe, bool(own.aims))
+        if own.aims or seconds < planned:  # a long neutral passage costs no target anything
+            faults += flags.length_flags(seconds, planned)
+        if scores:
+            touched = [(word, topic) for place, word, topic in scores.avoided if int(place) == position]
+            faults += flags.model_flags(float(scores.bits[position]), touched)
+        found.append(faults)
+    return found
+
+
+def _source(project: Project, story: Story, fits: Sequence[Fit]) -> str:
+    explanations = load_explanations(project, story.subject)
+    avoid = [topics_to_avoid(story, paragraph, explanations) for paragraph in story.paragraphs]
+    return digest(story.digest, avoid, [fit.id for fit in fits])
+
+
+def _key(fit: Fit, text: str) -> tuple[str, int, str]:
+    return fit.model_stamp, fit.spec.layer or 0, text
+
+
+def _predict(project: Project, story: Story, fit: Fit, states: Floats) -> checks.Prediction:
+    has_target = [bool(paragraph.aims) for paragraph in story.paragraphs]
+    weights, tr = aim_weights(project, fit, story.aims), load_subject(project, story.subject).tr
+    return checks.predict_drive(time_story(story.texts), has_target, states, weights, fit.scaling, tr)
+
+
+def _word_effects(project: Project, story: Story, fit: Fit, parts: Sequence[Floats]) -> list[Floats]:
+    directions = directions_of(aim_weights(project, fit, story.aims), fit.scaling)
+    effects = zscore(np.concatenate(parts) @ directions.T)
+    by_paragraph = np.split(effects, np.cumsum([len(part) for part in parts])[:-1])
+    return [
+        own @ owned / np.float32(max(owned.sum(), 1)) for own, owned in zip(by_paragraph, story.owned.T, strict=True)
+    ]
+
+
+@lru_cache(maxsize=_REMEMBERED_PARAGRAPHS)
+def _bits(before: str, text: str) -> float:
+    return float(models.reader(Progress()).surprisal(before, [text], Progress())[0]) if text else math.nan
