@@ -119,6 +119,10 @@ def background_calls_remain() -> bool:
     return any(thread.name == _BACKGROUND for thread in threading.enumerate())
 
 
+def describe_minutes(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(round(seconds), 60))
+
+
 def describe_duration(seconds: float) -> str:
     if seconds < 55:
         return f"{max(5, 5 * round(seconds / 5))} s"

@@ -145,7 +145,7 @@ def _explain(options: Namespace, progress: Progress) -> None:
     )
     for subject in _subjects_with(project, options, load_fits):
         if _announce(estimates.estimate_explaining(choice.to_explain, method), llm, options):
-            usage = explaining.explain_targets(project, subject, choice, llm, progress, method, options.accept)
+            outcome = explaining.explain_targets(project, subject, choice, llm, progress, method, options.accept)
             targets = load_targets(project, subject)
             if options.propose:
                 proposals = reviewing.propose_set(project, subject, options.propose, progress)
@@ -157,7 +157,7 @@ def _explain(options: Namespace, progress: Progress) -> None:
                 for own in load_explanations(project, subject)
             ]
             print(tabulate(rows, ("Subject", "Target", "Explanation", "Score", "Status"), floatfmt=".2f"))
-            say(f"Used {usage}.")
+            say(outcome)
 
 
 def _stories(options: Namespace, progress: Progress) -> None:
@@ -175,7 +175,7 @@ def _stories(options: Namespace, progress: Progress) -> None:
             planning.next_seed(project) if options.seed is None else options.seed,
             planning.saved_templates(project),
         )
-        if _announce(estimates.estimate_writing(planning.plan_stories(project, subject, recipe, count)), llm, options):
+        if _announce(estimates.estimate_writing(project, subject, recipe, count), llm, options):
             stories, usage = writing.write_stories(project, subject, recipe, count, llm, progress)
             for story in stories:
                 _present_story(project, story, options.approve, progress)

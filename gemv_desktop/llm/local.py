@@ -23,6 +23,7 @@ _TOP_K = 40
 _MIN_P = 0.05  # of the likeliest token's probability
 _REPEAT_COST = 0.7  # logits taken from a token for each use in the reply, in prose
 _FAVOUR = 3.0  # logits given to a favoured word: enough to choose among words that fit, not to force one
+_NO_REPEAT, _COPY_COST = 4, 6.0  # tokens in a row, and the logits that saying them again costs: small models copy
 _SMALL_PARAMETERS = 3e9
 _BATCH = {False: 48, True: 128}  # on a CPU, and on a GPU
 _READ_TOKENS = {False: 512, True: 16384}
@@ -37,6 +38,7 @@ class _Answer:
     random: np.random.Generator
     favoured: set[int]
     earlier: Counter[int]  # tokens of the reply so far, its given start included
+    said: set[tuple[int, ...]]  # runs of tokens in the story so far
     tokens: list[int] = field(default_factory=list)
     done: bool = False
 
@@ -61,16 +63,23 @@ class LocalChat:
         self._quotes = torch.tensor(quotes, dtype=torch.long, device=self._model.device)
 
     def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
-        prompt_of, favoured_of = cache(self._prompt), cache(self._single_tokens)
+        prompt_of, favoured_of, runs_of = cache(self._prompt), cache(self._single_tokens), cache(self._runs)
         answers = []
         for index, request in enumerate(requests):
-            prompt = prompt_of(replace(request, seed=0))
             earlier = Counter(self._tokenizer.encode(request.reply_start, add_special_tokens=False))
-            favoured = favoured_of(request.favoured) - set(earlier)
-            answers.append(_Answer(index, request, prompt, np.random.default_rng(request.seed), favoured, earlier))
+            prose = [text for role, text in request.messages if role == "assistant" and request.prose_words]
+            said = runs_of(" ".join([*(prose[:-1] if request.revises else prose), request.reply_start]))
+            random, favoured = np.random.default_rng(request.seed), favoured_of(request.favoured) - set(earlier)
+            answers.append(
+                _Answer(index, request, prompt_of(replace(request, seed=0)), random, favoured, earlier, set(said))
+            )
         answers.sort(key=lambda answer: answer.prompt)  # alike prompts share a batch
         for start in range(0, len(answers), _BATCH[self._is_gpu]):
             self._generate(answers[start : start + _BATCH[self._is_gpu]], on_reply, progress)
+
+    def _runs(self, text: str) -> set[tuple[int, ...]]:
+        tokens = self._tokenizer.encode(f" {text}", add_special_tokens=False)
+        return {tuple(tokens[start : start + _NO_REPEAT]) for start in range(len(tokens) - _NO_REPEAT + 1)}
 
     def _single_tokens(self, words: tuple[str, ...]) -> set[int]:
         """Favouring the first piece of a longer word would favour other words too."""
@@ -120,6 +129,8 @@ class LocalChat:
         for answer, scores, tokens in zip(answers, top.values.cpu().numpy(), top.indices.cpu().numpy(), strict=True):
             if answer.request.prose_words:
                 scores = scores - _REPEAT_COST * np.sqrt([answer.earlier[token] for token in tokens.tolist()])
+                recent = tuple((answer.prompt[-_NO_REPEAT:] + tuple(answer.tokens))[1 - _NO_REPEAT :])
+                scores -= _COPY_COST * np.array([(*recent, token) in answer.said for token in tokens.tolist()])
             odds = np.exp((scores - scores.max()).astype(np.float64) / max(answer.request.temperature, 1e-3))
             odds[odds < _MIN_P] = 0
             chosen.append(int(answer.random.choice(tokens, p=odds / odds.sum())))
@@ -128,6 +139,7 @@ class LocalChat:
     def _extend(self, answer: _Answer, token: int) -> Reply | None:
         """Add a token, and give the reply if that ends it."""
         answer.tokens.append(token)
+        answer.said.add((answer.prompt[-_NO_REPEAT:] + tuple(answer.tokens))[-_NO_REPEAT:])
         answer.earlier[token] += 1
         answer.favoured.discard(token)
         request = answer.request

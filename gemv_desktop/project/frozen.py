@@ -45,6 +45,11 @@ def export_name(project: Project, story: Story) -> str:
         return _name(database, story)[0]
 
 
+def frozen_digests(project: Project, story: Story) -> set[str]:
+    with project.reading() as database:
+        return {row[0] for row in database.execute("SELECT digest FROM frozen_stories WHERE story = ?", [story.id])}
+
+
 def freeze(project: Project, stories: Sequence[Story]) -> list[FrozenStory]:
     """Freezing the same text again changes nothing."""
     with project.writing() as database:

@@ -85,7 +85,8 @@ def draft_request(task: Task, sample: int, short_memory: bool) -> Request:
         messages += [("assistant", task.text), ("user", change)]
     seed = int(np.random.default_rng([task.seed, len(task.before), sample]).integers(1 << 31))
     # A paragraph runs on to the end of a sentence, so stopping a little early lands on the length asked for.
-    return Request(tuple(messages), seed, max_tokens=2 * task.length + 20, prose_words=round(0.85 * task.length))
+    words = round(0.85 * task.length)
+    return Request(tuple(messages), seed, 2 * task.length + 20, prose_words=words, revises=bool(task.instruction))
 
 
 def revision_messages(task: Task, text: str, strong: Sequence[str], weak: Sequence[str]) -> tuple[Message, ...]:

@@ -1,5 +1,6 @@
 """The Results step: from follow-up scans, real or simulated, to tested driving scores."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby, product
 from pathlib import Path
@@ -58,6 +59,14 @@ def add_scans(
         scans.append(_scan(story, simulated, str(path.absolute()), stamp, clock, targets, responses, voxels))
     stored.save_scans(project, scans)
     return sorted({scan.subject for scan in scans})
+
+
+def story_named_in(path: Path, stories: Sequence[str]) -> str | None:
+    """The story that a file's name spells out, if exactly one does: story1_v2 is not story1, and nor is story10."""
+    named = [
+        name for name in stories if re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![0-9]|_v[0-9])", path.name.lower())
+    ]
+    return named[0] if len(named) == 1 else None
 
 
 def simulate_scans(project: Project, subject: str, progress: Progress, seed: int = 0) -> None:

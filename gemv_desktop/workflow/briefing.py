@@ -7,6 +7,7 @@ from itertools import zip_longest
 import numpy as np
 
 from gemv_desktop.arrays import Floats
+from gemv_desktop.datasets.spoken import spoken_words
 from gemv_desktop.encoding.catalogue import directions_of
 from gemv_desktop.progress import Progress
 from gemv_desktop.project import targets as stored
@@ -32,6 +33,21 @@ def key_phrases(evidence: stored.Evidence, story: Story) -> list[str]:
     """A draw from the target's top n-grams, which differs between stories."""
     pool = [ngram for ngram in evidence.ngrams if not any(map(is_sensitive, ngram.split()))][:_PHRASE_POOL]
     return [pool[index] for index in np.random.default_rng(story.recipe.seed).permutation(len(pool))[:KEY_PHRASES]]
+
+
+def key_phrases_present(project: Project, story: Story, paragraph: Paragraph) -> tuple[list[str], list[str]]:
+    """The paragraph's key phrases, and those whose last word, which is what drives, is in its text."""
+    explanations = stored.load_explanations(project, story.subject)
+    wanted = [
+        phrase for aim in paragraph.aims for phrase in key_phrases(evidence_of(project, explanations, aim), story)
+    ]
+    words = set(spoken_words(paragraph.text))
+    return wanted, [phrase for phrase in wanted if phrase.split()[-1] in words]
+
+
+def evidence_of(project: Project, explanations: Sequence[stored.Explanation], aim: Aim) -> stored.Evidence:
+    found = [own for own in explanations if (own.target, own.sense) == (aim.target, aim.sense)]
+    return stored.load_evidence(project, found[0].id) if found else stored.Evidence()
 
 
 def topics_to_avoid(story: Story, paragraph: Paragraph, explanations: Sequence[stored.Explanation]) -> tuple[str, ...]:
@@ -62,7 +78,7 @@ class Briefing:
 
     def brief(self, paragraph: Paragraph) -> Brief:
         outline = self.outline(paragraph)
-        evidence = [self._evidence(aim) for aim in paragraph.aims]
+        evidence = [evidence_of(self._project, self._explanations, aim) for aim in paragraph.aims]
         phrases = _interleave([key_phrases(own, self._story) for own in evidence])[: KEY_PHRASES + 1]
         words = _interleave([self._words(aim, own) for aim, own in zip(paragraph.aims, evidence, strict=True)])
         avoid = topics_to_avoid(self._story, paragraph, self._explanations)
@@ -78,10 +94,6 @@ class Briefing:
         others = self._aim_directions[[aim.target not in own for aim in self._story.aims]]
         directions = self._aim_directions[[aim in paragraph.aims for aim in self._story.aims]]
         return np.asarray(directions - others.sum(axis=0) / max(len(others), 1))
-
-    def _evidence(self, aim: Aim) -> stored.Evidence:
-        found = [own for own in self._explanations if (own.target, own.sense) == (aim.target, aim.sense)]
-        return stored.load_evidence(self._project, found[0].id) if found else stored.Evidence()
 
     def _words(self, aim: Aim, evidence: stored.Evidence) -> list[str]:
         words = [

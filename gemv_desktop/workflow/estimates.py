@@ -1,10 +1,10 @@
 """What a step will cost, before it is started."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
-import numpy as np
 import psutil
 
 from gemv_desktop.encoding.design import DELAYS
@@ -15,17 +15,19 @@ from gemv_desktop.explain.senses import SENSES
 from gemv_desktop.progress import Progress, describe_duration
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits
+from gemv_desktop.project.stories import Story
 from gemv_desktop.project.subjects import load_subjects
-from gemv_desktop.stories.prompting import Brief, Task, draft_request
+from gemv_desktop.stories.recipe import Mode, Recipe
 from gemv_desktop.stories.search import choose_strategy, neutral_strategy
 from gemv_desktop.workflow import models
 from gemv_desktop.workflow.chat import Usage
 from gemv_desktop.workflow.explaining import Method, Senses
-from gemv_desktop.workflow.planning import Plan
+from gemv_desktop.workflow.fitting import default_models
+from gemv_desktop.workflow.planning import plan_writing
 from gemv_desktop.workflow.training import VOXEL_BLOCK
 
-_TOKENS_A_WORD = 1.3
-_CHARACTERS_A_TOKEN = 3.9
+_TOKENS_A_SECOND = 3.4  # of story
+_PROMPT_TOKENS = 48  # asking for one paragraph
 _READINGS_A_WORD = 2.0  # tokens, since windows overlap by half
 _NGRAMS_A_WORD = 1.45  # nodes of the prefix tree
 _MODEL_EFFICIENCY = 0.5  # of the device's best matrix product
@@ -34,6 +36,7 @@ _BASE_BYTES = 0.9e9  # torch and the window
 
 @dataclass(frozen=True)
 class FitEstimate:
+    specs: Sequence[ModelSpec]
     seconds: float
     memory_bytes: float
     device: str
@@ -54,7 +57,7 @@ def estimate_fit(project: Project, specs: Sequence[ModelSpec], progress: Progres
     from gemv_desktop.hardware import matrix_speeds
 
     fast, exact = matrix_speeds(device)
-    subjects = load_subjects(project)
+    subjects, specs = load_subjects(project), specs or default_models(project, progress)
     seconds, held, peak = 0.0, _BASE_BYTES, 0.0
     for spec, width, parameters in (progress.wait_for(partial(_size, spec)) for spec in specs):
         done = [
@@ -79,7 +82,7 @@ def estimate_fit(project: Project, specs: Sequence[ModelSpec], progress: Progres
             seconds += subject.voxels * (4 * FOLDS * side**2 / fast + rows / 1.5e8)
             block = min(VOXEL_BLOCK, subject.voxels)
             peak = max(peak, 4 * (rows * width * len(DELAYS) + 3 * (FOLDS + 1) * side**2 + 2 * rows * block))
-    return FitEstimate(seconds, held + peak, device.name)
+    return FitEstimate(specs, seconds, held + peak, device.name)
 
 
 def estimate_explaining(targets: int, method: Method) -> Usage:
@@ -89,22 +92,32 @@ def estimate_explaining(targets: int, method: Method) -> Usage:
     return Usage(summaries + phrase_lists, 350 * summaries + 150 * phrase_lists, 5 * summaries + 45 * phrase_lists)
 
 
-def estimate_writing(plans: Sequence[Plan]) -> Usage:
+def estimate_writing(project: Project, subject: str, recipe: Recipe, count: int) -> Usage:
+    unfinished, plans = plan_writing(project, subject, recipe, count)
+    costs = [
+        _paragraph_cost(story.recipe, position, bool(own.aims))
+        for story in unfinished
+        for position, own in enumerate(story.paragraphs)
+        if not own.version
+    ]
+    for own, units in plans:
+        costs += [_paragraph_cost(own, position, bool(aims)) for position, aims in enumerate(chain(*units))]
+    return sum(costs, Usage())
+
+
+def estimate_paragraph(story: Story, position: int, search: bool) -> Usage:
+    return _paragraph_cost(replace(story.recipe, mode=Mode.SEARCH if search else Mode.PLAIN), position, True)
+
+
+def _paragraph_cost(recipe: Recipe, position: int, has_target: bool) -> Usage:
     """For a server, which is sent the whole story so far with every request."""
-    total = Usage()
-    for recipe, units in plans:
-        before: list[tuple[Brief, str]] = []
-        for aims in (aims for unit in units for aims in unit):
-            brief = Brief(tuple(aim.topic for aim in aims), directions=np.zeros(0) if aims else None)
-            task = Task(recipe, brief, tuple(before), False, 0)
-            strategy = choose_strategy(recipe.mode, recipe.effort, can_continue=False)
-            strategy = strategy if aims or not strategy else neutral_strategy(strategy)
-            count = strategy.drafts * (1 + strategy.revisions) if strategy else 1
-            messages = draft_request(task, 0, short_memory=False).messages
-            prompt = sum(len(text) / _CHARACTERS_A_TOKEN + 4 for _, text in messages) + 60
-            total += Usage(count, round(count * prompt), round(count * task.length * _TOKENS_A_WORD))
-            before.append((brief, "word " * task.length))
-    return total
+    strategy = choose_strategy(recipe.mode, recipe.effort, can_continue=False)
+    strategy = neutral_strategy(strategy) if strategy and not has_target else strategy
+    requests = strategy.drafts * (1 + strategy.revisions) if strategy else 1
+    reply = round(recipe.paragraph_seconds * _TOKENS_A_SECOND)
+    return Usage(
+        requests, requests * (position * (reply + _PROMPT_TOKENS) + reply + 3 * _PROMPT_TOKENS), requests * reply
+    )
 
 
 def _size(spec: ModelSpec) -> tuple[ModelSpec, int, float]:

@@ -40,6 +40,18 @@ class Method:
     seed: int = 0
 
 
+@dataclass(frozen=True)
+class Explained:
+    new: int
+    usage: Usage
+
+    def __str__(self) -> str:
+        found = (
+            f"{self.new} new {'explanation' if self.new == 1 else 'explanations'}" if self.new else "No new explanation"
+        )
+        return f"{found}. Used {self.usage}."
+
+
 def explain_targets(
     project: Project,
     subject: str,
@@ -48,7 +60,7 @@ def explain_targets(
     progress: Progress,
     method: Method = Method(),
     accept: bool = False,
-) -> Usage:
+) -> Explained:
     """Explain the chosen targets that lack an explanation from the current fit. Each is saved as it is found."""
     explainer = _Explainer(FittedSubject(project, subject, progress), llm, method)
     targets = choose_targets(explainer.fitted, choice, method.seed)
@@ -62,7 +74,7 @@ def explain_again(
     llm: LlmChoice,
     progress: Progress,
     method: Method = Method(),
-) -> Usage:
+) -> Explained:
     """For stored targets: bring them up to date after a new fit, or look for further senses."""
     known = stored.load_targets(project, subject)
     return _Explainer(FittedSubject(project, subject, progress), llm, method).run(
@@ -86,7 +98,7 @@ class _Explainer:
         self._project, self._progress = fitted.project, fitted.progress
         self._chat = RecordedChat(fitted.project, llm, fitted.progress)
 
-    def run(self, targets: Sequence[Target], accept: bool) -> Usage:
+    def run(self, targets: Sequence[Target], accept: bool) -> Explained:
         existing = self._current()
         known = {
             target.name: number
@@ -112,7 +124,8 @@ class _Explainer:
                 f"{self._chat.name} gave no usable explanation for {failed} of {len(waiting)} targets; the others are "
                 "saved. Try again with another LLM or another seed."
             )
-        return self._chat.usage
+        new = {own.id for own in self._current().values()} - {own.id for own in existing.values()}
+        return Explained(len(new), self._chat.usage)
 
     def _current(self) -> dict[tuple[int, int], Explanation]:
         return {

@@ -18,6 +18,10 @@ _PROBLEMS_SHOWN = 5
 class UnusableRuns(UserError):
     """Some runs are faulty, but the rest could be imported without them."""
 
+    def __init__(self, message: str, project_path: Path, folder: Path) -> None:
+        super().__init__(message)
+        self.project_path, self.folder = project_path, folder
+
 
 def import_dataset(
     project_path: Path,
@@ -42,7 +46,8 @@ def import_dataset(
     ]
     if problems and not (usable and skip_unusable):
         more = [f"… and {len(problems) - _PROBLEMS_SHOWN} more."] if len(problems) > _PROBLEMS_SHOWN else []
-        raise (UnusableRuns if usable else UserError)("\n".join(problems[:_PROBLEMS_SHOWN] + more))
+        message = "\n".join(problems[:_PROBLEMS_SHOWN] + more)
+        raise UnusableRuns(message, project_path, folder) if usable else UserError(message)
     wanted = {story.lower() for story in test_stories}
     if unknown := wanted - {run.story for recordings in usable for run in recordings.runs}:
         raise UserError(f"There are no responses to a story “{min(unknown)}” in {root}. Correct the test story's name.")

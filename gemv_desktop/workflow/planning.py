@@ -25,10 +25,10 @@ _TEMPLATES = "story_templates"
 Plan = tuple[Recipe, list[Unit]]
 
 
-def aims_for(project: Project, subject: str, design: Design, targets: Sequence[int] = ()) -> list[Aim]:
-    """The accepted explanations that suit a design, of the given targets or of all. A pattern needs no explanation."""
+def aims_for(project: Project, subject: str, design: Design) -> list[Aim]:
+    """The accepted explanations that suit a design. A pattern needs no explanation."""
     kinds = {number: target.kind for number, target in stored.load_targets(project, subject).items()}
-    explanations = [own for own in stored.load_explanations(project, subject) if not targets or own.target in targets]
+    explanations = stored.load_explanations(project, subject)
     if design is Design.PATTERN:
         wanted = [own for own in explanations if kinds[own.target] is Kind.PATTERN and not own.sense]
         if not (aims := [Aim(own.target) for own in wanted if own.status is not stored.Verdict.REJECTED]):
@@ -50,12 +50,18 @@ def aim_similarity(project: Project, subject: str, aims: Sequence[Aim]) -> Float
     return correlate_rows(profiles)
 
 
-def plan_stories(project: Project, subject: str, recipe: Recipe, count: int, targets: Sequence[int] = ()) -> list[Plan]:
-    """Their seeds count up from the recipe's."""
+def plan_writing(project: Project, subject: str, recipe: Recipe, count: int) -> tuple[list[Story], list[Plan]]:
+    """The unfinished stories, which count towards `count`, and plans for the rest, with seeds up from the recipe's."""
     if not 0 <= count <= MAX_COUNT:
         raise UserError(f"Cannot write {count} stories. Ask for between 1 and {MAX_COUNT}.")
+    unfinished = [story for story in load_stories(project, subject) if not story.is_written]
+    fresh = count - len(unfinished)
+    return unfinished, _plan_stories(project, subject, recipe, fresh) if fresh > 0 else []
+
+
+def _plan_stories(project: Project, subject: str, recipe: Recipe, count: int) -> list[Plan]:
     check_templates(recipe.templates)
-    aims = aims_for(project, subject, recipe.design, targets)
+    aims = aims_for(project, subject, recipe.design)
     similarity = aim_similarity(project, subject, aims) if aims else np.zeros((0, 0))
     units = design_units(recipe.design, aims, similarity)
     apart = [] if recipe.design in (Design.PAIRS, Design.PATTERN) else pairs_to_keep_apart(aims, similarity)

@@ -63,12 +63,9 @@ def score_story(project: Project, story: Story, progress: Progress) -> StoryScor
         return saved
     fits = require_fits(project, story.subject)
     source = _source(project, story, fits)
-    timed = time_story(story.texts)
-    states = [models.model_of(fit, progress).word_states(timed.transcript.words, progress) for fit in fits]
-    parts = [states[0][timed.paragraph_of_word == position] for position in range(len(story.paragraphs))]
-    if len(_last_states) > _REMEMBERED_PARAGRAPHS:
-        _last_states.clear()
-    _last_states.update({_key(fits[0], text): part for text, part in zip(story.texts, parts, strict=True)})
+    parts = _read_story(story, fits[0], progress)
+    words = time_story(story.texts).transcript.words
+    states = [np.concatenate(parts), *(models.model_of(fit, progress).word_states(words, progress) for fit in fits[1:])]
     predictions = [_predict(project, story, fit, own) for fit, own in zip(fits, states, strict=True)]
     embed = partial(models.embedder(progress).embed, progress=progress)
     explanations = load_explanations(project, story.subject)
@@ -106,17 +103,20 @@ def score_paragraph(project: Project, story: Story, position: int, progress: Pro
     Only paragraphs with new text are read again; the others keep their states until `score_story` follows.
     """
     fit = require_fits(project, story.subject)[0]
-    model, parts, heard = models.model_of(fit, progress), [], []
-    for text in story.texts:
-        words, states = spoken_words(text), _last_states.get(_key(fit, text))
-        if states is None:
-            states = _last_states[_key(fit, text)] = model.continuation_states(
-                heard[-_CONTEXT_WORDS:], [words], progress
-            )[0]
-        parts.append(states)
-        heard += words
+    parts = _paragraph_states(story, fit, progress)
     drive = _predict(project, story, fit, np.concatenate(parts)).drive[:, position]
     return drive, _word_effects(project, story, fit, parts)[position]
+
+
+def warm_up(project: Project, story: Story, progress: Progress) -> None:
+    """Load and read what `score_paragraph` needs, before the first keystroke."""
+    fit = require_fits(project, story.subject)[0]
+    if not all(_key(fit, text) in _last_states for text in story.texts):
+        _read_story(story, fit, progress)
+
+
+def paragraph_effects(story: Story, scores: StoryScores, position: int) -> Floats:
+    return np.asarray(scores.word_effects[time_story(story.texts).paragraph_of_word == position])
 
 
 def paragraph_flags(story: Story, scores: StoryScores | None) -> list[list[str]]:
@@ -138,6 +138,29 @@ def _source(project: Project, story: Story, fits: Sequence[Fit]) -> str:
     explanations = load_explanations(project, story.subject)
     avoid = [topics_to_avoid(story, paragraph, explanations) for paragraph in story.paragraphs]
     return digest(story.digest, avoid, [fit.id for fit in fits])
+
+
+def _read_story(story: Story, steering: Fit, progress: Progress) -> list[Floats]:
+    """(words, width) for each paragraph, which are remembered."""
+    timed = time_story(story.texts)
+    states = models.model_of(steering, progress).word_states(timed.transcript.words, progress)
+    parts = [states[timed.paragraph_of_word == position] for position in range(len(story.paragraphs))]
+    if len(_last_states) > _REMEMBERED_PARAGRAPHS:
+        _last_states.clear()
+    _last_states.update({_key(steering, text): part for text, part in zip(story.texts, parts, strict=True)})
+    return parts
+
+
+def _paragraph_states(story: Story, steering: Fit, progress: Progress) -> list[Floats]:
+    """The same, reading only the paragraphs that are not remembered."""
+    model, parts, heard = models.model_of(steering, progress), [], list[str]()
+    for text in story.texts:
+        words, states = spoken_words(text), _last_states.get(_key(steering, text))
+        parts.append(
+            model.continuation_states(heard[-_CONTEXT_WORDS:], [words], progress)[0] if states is None else states
+        )
+        heard += words
+    return parts
 
 
 def _key(fit: Fit, text: str) -> tuple[str, int, str]:

@@ -12,7 +12,7 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits, load_stability
 from gemv_desktop.project.frozen import export_name
 from gemv_desktop.project.scans import Analysis, load_analysis
-from gemv_desktop.project.stories import load_stories
+from gemv_desktop.project.stories import Story, load_stories
 from gemv_desktop.project.subjects import load_subjects
 from gemv_desktop.project.targets import load_explanations, load_target_quality, load_targets
 from gemv_desktop.results.statistics import benjamini_hochberg
@@ -33,6 +33,11 @@ class Table:
 
 def describe_aim(aim: Aim) -> str:
     return aim.topic or ("pattern up" if aim.sign > 0 else "pattern down")
+
+
+def describe_paragraph(story: Story, position: int) -> str:
+    neutral = "Opening" if position == 0 else "Closing" if position == len(story.paragraphs) - 1 else "Neutral"
+    return " + ".join(map(describe_aim, story.paragraphs[position].aims)) or neutral
 
 
 def source_label(analysis: Analysis) -> str:

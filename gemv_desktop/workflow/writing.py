@@ -1,7 +1,7 @@
 """The Stories step: having the LLM write and rewrite paragraphs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from gemv_desktop.errors import UserError
@@ -16,9 +16,9 @@ from gemv_desktop.workflow import models
 from gemv_desktop.workflow.briefing import Briefing
 from gemv_desktop.workflow.chat import RecordedChat, Usage
 from gemv_desktop.workflow.fitted import require_fits
-from gemv_desktop.workflow.planning import plan_stories
+from gemv_desktop.workflow.planning import plan_writing
 from gemv_desktop.workflow.preferences import LlmChoice
-from gemv_desktop.workflow.scoring import score_story
+from gemv_desktop.workflow.scoring import score_paragraph, score_story
 
 
 def write_stories(
@@ -29,13 +29,10 @@ def write_stories(
     llm: LlmChoice,
     progress: Progress,
     *,
-    targets: Sequence[int] = (),
     strategy: Strategy | None = None,
 ) -> tuple[list[Story], Usage]:
     """Unfinished stories are finished first, and count towards `count`. `strategy` overrides the recipe's effort."""
-    unfinished = [story for story in stored.load_stories(project, subject) if not story.is_written]
-    fresh = count - min(count, len(unfinished))
-    plans = plan_stories(project, subject, recipe, fresh, targets) if fresh else []
+    unfinished, plans = plan_writing(project, subject, recipe, count)
     writer = _Writer(project, subject, llm, progress, strategy)
     left = sum(not own.version for story in unfinished for own in story.paragraphs)
     left += sum(len(unit) for _, units in plans for unit in units)
@@ -62,24 +59,35 @@ def write_stories(
     return stories, writer.chat.usage
 
 
+@dataclass(frozen=True)
+class Rewrite:
+    version: Version  # saved, for the caller to adopt
+    usage: Usage
+    is_better: bool = True
+
+
 def rewrite_paragraph(
     project: Project, story: Story, position: int, llm: LlmChoice, progress: Progress, instruction: str = ""
-) -> tuple[Version, Usage]:
-    """A fresh draft, or the present text changed as instructed. It is saved as a version for the caller to adopt."""
+) -> Rewrite:
+    """A fresh draft, or the present text changed as instructed."""
     mode = Mode.PLAIN if story.recipe.mode is Mode.SEARCH else story.recipe.mode
     return _new_version(project, story, position, mode, instruction.strip(), llm, progress)
 
 
-def improve_paragraph(
-    project: Project, story: Story, position: int, llm: LlmChoice, progress: Progress
-) -> tuple[Version, Usage]:
-    """The best that a new search finds, saved as a version for the caller to adopt."""
-    return _new_version(project, story, position, Mode.SEARCH, "", llm, progress)
+def improve_paragraph(project: Project, story: Story, position: int, llm: LlmChoice, progress: Progress) -> Rewrite:
+    """The best that a new search finds, judged against the present text on the steering model."""
+    found, paragraphs = _new_version(project, story, position, Mode.SEARCH, "", llm, progress), list(story.paragraphs)
+    paragraphs[position] = replace(paragraphs[position], version=found.version)
+    old, new = (
+        score_paragraph(project, own, position, progress)[0][story.owned[:, position]].sum()
+        for own in (story, replace(story, paragraphs=tuple(paragraphs)))
+    )
+    return replace(found, is_better=not new <= old)  # an unwritten paragraph has no drive to beat
 
 
 def _new_version(
     project: Project, story: Story, position: int, mode: Mode, instruction: str, llm: LlmChoice, progress: Progress
-) -> tuple[Version, Usage]:
+) -> Rewrite:
     paragraph, recipe = story.paragraphs[position], replace(story.recipe, mode=mode)
     if paragraph.locked:
         raise UserError("This paragraph is locked. Unlock it to have it rewritten.")
@@ -92,7 +100,7 @@ def _new_version(
     if instruction and paragraph.version and paragraph.version.mode is Mode.SEARCH:
         mode = Mode.SEARCH  # the searched wording carries over into the rewrite
     version = stored.save_text(project, paragraph, writer.write([task])[0], llm.name, mode, adopt=False)
-    return version, writer.chat.usage
+    return Rewrite(version, writer.chat.usage)
 
 
 def _first_gap(story: Story) -> int | None:

@@ -1,0 +1,114 @@
+"""Work off the GUI thread."""
+
+import logging
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import shiboken6
+from PySide6.QtCore import QObject, QThread, Signal
+
+from gemv_desktop.errors import UserError, first_line
+from gemv_desktop.progress import Cancelled, Progress
+
+
+def _ignore(_value: Any) -> None:
+    pass
+
+
+@dataclass(eq=False)
+class Job:
+    """`work` runs in another thread, so it holds ids and values, never widgets. The rest runs in the GUI thread."""
+
+    work: Callable[[Progress], Any]
+    on_done: Callable[[Any], object] = _ignore
+    on_error: Callable[[UserError], object] = _ignore
+    key: Hashable = None  # a later job with the same key makes this one stale
+    owner: QObject | None = None  # the callbacks are dropped once this is gone
+    progress: Progress = field(default_factory=Progress)
+
+
+class _JobThread(QThread):
+    def __init__(self, job: Job, parent: QObject) -> None:
+        super().__init__(parent)
+        self.job = job
+        self.has_ended = False
+        self.result: Any = None
+        self.error: Exception | None = None
+
+    def run(self) -> None:
+        try:
+            self.result = self.job.work(self.job.progress)
+        except Exception as error:
+            self.error = error
+        self.has_ended = True
+
+
+class Lane(QObject):
+    """Runs jobs one after another. Lanes run side by side, so that typing never waits for a fit."""
+
+    changed = Signal()  # a job has started or ended
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._waiting: list[Job] = []
+        self._thread: _JobThread | None = None
+
+    @property
+    def current(self) -> Job | None:
+        return self._thread.job if self._thread else None
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def submit(self, job: Job) -> None:
+        if job.key is not None:
+            self.cancel(job.key)
+        self._waiting.append(job)
+        self._start_next()
+
+    def cancel(self, key: Hashable = None) -> None:
+        """The jobs with this key, or all."""
+        self._waiting = [job for job in self._waiting if key is not None and job.key != key]
+        if self.current and key in (None, self.current.key):
+            self.current.progress.cancel()
+
+    def stop(self) -> None:
+        """Cancel everything, and wait until it has ended."""
+        self.cancel()
+        if self._thread:
+            self._thread.wait()
+            self._finish()
+
+    def _start_next(self) -> None:
+        if self._waiting and not self._thread:
+            self._thread = _JobThread(self._waiting.pop(0), self)
+            self._thread.finished.connect(self._finish)
+            self._thread.start()
+        self.changed.emit()
+
+    def _finish(self) -> None:
+        thread = self._thread
+        if thread is None or not thread.has_ended:  # a late signal from a thread that `stop` has dealt with
+            return
+        thread.wait()
+        thread.deleteLater()
+        self._thread, job = None, thread.job
+        try:
+            if not job.progress.cancelled and (job.owner is None or shiboken6.isValid(job.owner)):
+                if thread.error is None:
+                    job.on_done(thread.result)
+                elif not isinstance(thread.error, Cancelled):
+                    job.on_error(as_user_error(thread.error))
+        finally:
+            self._start_next()
+
+
+def as_user_error(error: BaseException) -> UserError:
+    if isinstance(error, UserError):
+        return error
+    logging.getLogger(__name__).error("Unexpected error", exc_info=error)
+    return UserError(
+        f"Something unexpected went wrong ({type(error).__name__}: {first_line(error)}). Saved work is intact."
+    )

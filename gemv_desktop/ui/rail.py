@@ -1,0 +1,51 @@
+"""The six steps and their states, down the left of the window."""
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QComboBox, QFrame, QListWidget
+
+from gemv_desktop.ui.session import Session
+from gemv_desktop.ui.theme import colours, icon
+from gemv_desktop.ui.widgets.basic import column, field, panel, refill
+from gemv_desktop.workflow.steps import State, Step, step_states
+
+_LOOKS = {
+    State.EMPTY: ("circle-outline", "muted"),
+    State.RUNNING: ("progress-clock", "accent"),
+    State.READY: ("check-circle", "good"),
+    State.OUT_OF_DATE: ("alert-circle", "warning"),
+}
+
+
+class Rail(QFrame):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.states = dict.fromkeys(Step, State.EMPTY)
+        self.setProperty("role", "rail")
+        self.setFixedWidth(140)
+        self.steps = QListWidget(iconSize=QSize(18, 18))
+        self.steps.setProperty("role", "rail")
+        self.steps.setAccessibleName("Steps")
+        self.steps.addItems(list(Step))
+        self.steps.currentTextChanged.connect(lambda name: session.select(step=Step(name)))
+        self.subjects = QComboBox()
+        self.subjects.textActivated.connect(session.select_subject)
+        self._subject_field = panel(field("Subject", self.subjects))
+        layout = column(self.steps, self._subject_field)
+        layout.setContentsMargins(8, 12, 8, 12)
+        self.setLayout(layout)
+
+    def refresh(self) -> None:
+        session = self._session
+        self.states = (
+            step_states(session.project, session.subject) if session.subject else dict.fromkeys(Step, State.EMPTY)
+        )
+        if session.running_step:
+            self.states[session.running_step] = State.RUNNING
+        for place, state in enumerate(self.states.values()):
+            symbol, colour = _LOOKS[state]
+            self.steps.item(place).setIcon(icon(symbol, getattr(colours(), colour)))
+            self.steps.item(place).setToolTip(state.value)
+        refill(self.subjects, {own.name: own.name for own in session.subjects}, session.selection.subject)
+        self._subject_field.setVisible(bool(session.subjects))
+        self.steps.setCurrentRow(list(Step).index(session.selection.step))

@@ -1,0 +1,179 @@
+"""What the pages share: the project, one selection, the undo stack and the lanes of work."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from gemv_desktop.errors import UserError
+from gemv_desktop.progress import Progress
+from gemv_desktop.project.file import Project
+from gemv_desktop.project.subjects import Subject, load_subjects
+from gemv_desktop.ui.jobs import Job, Lane
+from gemv_desktop.workflow.preferences import Preferences, load_preferences, save_preferences
+from gemv_desktop.workflow.steps import Step
+
+T = TypeVar("T")
+
+_VIEW = "view"
+
+
+@dataclass(frozen=True)
+class Selection:
+    step: Step = Step.DATA
+    subject: str = ""
+    voxel: int | None = None
+    target: int | None = None
+    sense: int = 0
+    story: int | None = None
+    paragraph: int | None = None
+    simulated: bool = False  # which results to show, where there are both
+
+
+class Session(QObject):
+    changed = Signal()  # the project's content
+    selection_changed = Signal()
+    problem_changed = Signal()
+    leaving = Signal()  # unsaved typing must be saved now
+    finished = Signal(str)  # what a job has achieved
+    step_reached = Signal(str)  # by a job that runs through several steps; may be emitted from its thread
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.preferences = load_preferences()
+        self.selection = Selection()
+        self.problems: dict[Step, UserError] = {}
+        self.running_step: Step | None = None
+        self.undo_stack = QUndoStack(self)
+        self.jobs, self.views, self.typing = Lane(self), Lane(self), Lane(self)
+        self.subjects: list[Subject] = []
+        self._project: Project | None = None
+        self.changed.connect(self._reload)
+        self.jobs.changed.connect(self._note_job)
+        self.step_reached.connect(self._follow)
+
+    @property
+    def has_project(self) -> bool:
+        return self._project is not None
+
+    @property
+    def project(self) -> Project:
+        assert self._project is not None
+        return self._project
+
+    @property
+    def subject(self) -> Subject | None:
+        return next((own for own in self.subjects if own.name == self.selection.subject), None)
+
+    def open(self, project: Project) -> None:
+        view = project.setting(_VIEW, {})
+        self.close()
+        self._project = project
+        known = {own.name: view[own.name] for own in fields(Selection) if own.name in view}
+        self.selection = Selection(**{**known, "step": Step(known.get("step", Step.DATA))})
+        self.changed.emit()
+        self.selection_changed.emit()
+
+    def close(self) -> None:
+        self.leaving.emit()
+        for lane in (self.jobs, self.views, self.typing):
+            lane.cancel()
+        for lane in (self.jobs, self.views, self.typing):
+            lane.stop()
+        self.undo_stack.clear()
+        self.problems.clear()
+        if self._project:
+            with suppress(UserError):  # a read-only project can still be closed
+                self._project.save_setting(_VIEW, asdict(self.selection))
+
+    def select(self, **changes: Any) -> None:
+        if (selection := replace(self.selection, **changes)) != self.selection:
+            self.leaving.emit()
+            self.selection = selection
+            self.selection_changed.emit()
+
+    def select_subject(self, name: str) -> None:
+        if name != self.selection.subject:
+            self.select(**vars(Selection(self.selection.step, name)))
+
+    def set_preferences(self, preferences: Preferences) -> None:
+        save_preferences(preferences)
+        self.preferences = preferences
+        self.changed.emit()
+
+    def report(self, step: Step, error: UserError | None) -> None:
+        """Show a problem on the page of the step that had it, or clear it."""
+        if error:
+            self.problems[step] = error
+        else:
+            self.problems.pop(step, None)
+        self.problem_changed.emit()
+
+    def start(self, step: Step, work: Callable[[Progress], T], on_done: Callable[[T], str]) -> None:
+        """A long job, with progress and Cancel. `on_done` says what came of it."""
+        self.report(step, None)
+        self.jobs.submit(
+            StepJob(
+                work,
+                lambda result: self.finished.emit(on_done(result)),
+                lambda error: self.report(self.running_step or step, error),
+                progress=Progress(on_saved=self.changed.emit),
+                step=step,
+            )
+        )
+
+    def record(self, label: str, redo: Callable[[], object], undo: Callable[[], object], before: Selection) -> "Edit":
+        """Put a change that has just been saved on the undo stack, with the selections before and after it."""
+        edit = Edit(self, label, redo, undo, before)
+        self.undo_stack.push(edit)
+        return edit
+
+    def _reload(self) -> None:
+        self.subjects = load_subjects(self._project) if self._project else []
+        if self.subjects and self.subject is None:
+            self.selection = Selection(self.selection.step, self.subjects[0].name)
+
+    def _note_job(self) -> None:
+        job = self.jobs.current
+        self.running_step = job.step if isinstance(job, StepJob) else None
+        self.changed.emit()
+
+    def _follow(self, name: str) -> None:
+        """Go along with the job, unless the user has gone elsewhere."""
+        if isinstance(job := self.jobs.current, StepJob):
+            following = self.selection.step is job.step
+            job.step = self.running_step = Step(name)
+            self.changed.emit()
+            if following:
+                self.select(step=job.step)
+
+
+@dataclass(eq=False)
+class StepJob(Job):
+    step: Step = Step.DATA
+
+
+class Edit(QUndoCommand):
+    def __init__(
+        self, session: Session, label: str, redo: Callable[[], object], undo: Callable[[], object], before: Selection
+    ) -> None:
+        super().__init__(label)
+        self._session, self._before, self._after = session, before, session.selection
+        self.redo_change, self.undo_change = redo, undo
+        self._is_applied = True  # the stack redoes a command when it is pushed
+
+    def redo(self) -> None:
+        if not self._is_applied:
+            self._run(self.redo_change, self._after)
+
+    def undo(self) -> None:
+        self._is_applied = False
+        self._run(self.undo_change, self._before)
+
+    def _run(self, change: Callable[[], object], selection: Selection) -> None:
+        change()
+        self._session.select(**vars(selection))
+        self._session.changed.emit()
