@@ -12,7 +12,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="gemv",
         usage="gemv [PROJECT]\n       gemv COMMAND ...",
-        description="Explain what fMRI voxels respond to, and test it with stories. Without a command, the window opens.",
+        description="Explain what fMRI voxels respond to, and test it with stories. With no command, a window opens.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", prog="gemv")
@@ -20,9 +20,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     def command(name: str, summary: str, subjects: bool = True, llm: bool = False) -> argparse.ArgumentParser:
         own = commands.add_parser(name, help=summary, description=summary)
         if name not in ("words", "doctor"):
-            own.add_argument(
-                "project", type=Path, metavar="PROJECT", **({"nargs": "?"} if name in ("open", "demo") else {})
-            )  # type: ignore[arg-type]
+            own.add_argument("project", type=Path, metavar="PROJECT", nargs="?" if name in ("open", "demo") else None)
         if subjects:
             _repeated(own, "--subject", "ID", "only this subject (default: all)")
         if llm:

@@ -86,7 +86,7 @@ def _demo(options: Namespace, progress: Progress) -> None:
     headers = ("Hidden selectivity", "Target", "Explanation", "Found", "Simulated driving (σ)")
     cells = [(own.truth, own.target, own.explanation, "yes" if own.found else "no", own.driving) for own in rows]
     print(tabulate(cells, headers, floatfmt="+.2f"), demo.summarise_discoveries(rows), sep="\n\n")
-    if analysis := analysing.leading_analysis(project, demo.SUBJECT):
+    if analysis := analysing.leading_analysis(project, choose_subjects(project)[0].name):
         print(analysing.summarise(analysis))
     say(f"The project is {project.path}")
 

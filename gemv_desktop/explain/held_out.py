@@ -17,7 +17,7 @@ class HeldOutTest:
 
 def lagged(values: Floats, word_times: Floats, row_times: Floats) -> Floats:
     """(rows,): the haemodynamic response to a value (words,) for each word. Centring takes word rate out."""
-    return haemodynamic_response(row_times[:, None] - word_times) @ (values - values.mean())
+    return np.asarray(haemodynamic_response(row_times[:, None] - word_times) @ (values - values.mean()))
 
 
 def shift_test(predictors: Sequence[Floats], response: Floats) -> HeldOutTest:

@@ -1,7 +1,7 @@
 """Sequences that a local model reads side by side. Importing this loads torch."""
 
-import os
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -17,7 +17,7 @@ class _InPlaceLayer(DynamicLayer):
     """Writes into some rows of a store. The stock layer copies itself for every token: most of a step on a CPU."""
 
     def __init__(self, store: _Store, rows: slice, length: int, capacity: int) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._store, self._rows, self._length, self._capacity = store, rows, length, capacity
 
     def get_seq_length(self) -> int:
@@ -45,7 +45,8 @@ class Batch:
         self._length = len(distinct[-1])
         self._stores: list[_Store] = [[] for _ in range(model.config.get_text_config().num_hidden_layers)]
         self._mask = torch.zeros((1, self._length + room), dtype=torch.long, device=model.device)
-        shared = min(len(os.path.commonprefix(distinct)), len(distinct[0]) - 1)  # type: ignore[arg-type]
+        columns = zip(distinct[0][:-1], *distinct[1:], strict=False)  # each prompt keeps a token of its own to read
+        shared = sum(1 for _ in takewhile(lambda tokens: len(set(tokens)) == 1, columns))
         # With nothing shared, one masked token is read all the same, to give the stores their shape.
         self._read(slice(0, 1), [distinct[0][:shared] or (-1,)], max(shared, 1))
         self._select_rows([0] * len(distinct))

@@ -20,8 +20,7 @@ class Cache:
     def load(self, name: str) -> NDArray[Any] | None:
         """Mapped into memory, not read. A damaged file counts as absent."""
         try:
-            # Copy-on-write, because torch refuses read-only arrays; the file itself is never changed.
-            return np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="c", allow_pickle=False))
+            return self._map(name)
         except (OSError, ValueError, EOFError):
             return None
 
@@ -40,4 +39,8 @@ class Cache:
         if not self.has(*names):
             for name, array in zip(names, compute(), strict=True):
                 self.save(name, array)
-        return [array for name in names if (array := self.load(name)) is not None]
+        return [self._map(name) for name in names]
+
+    def _map(self, name: str) -> NDArray[Any]:
+        # Copy-on-write, because torch refuses read-only arrays; the file itself is never changed.
+        return np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="c", allow_pickle=False))

@@ -94,7 +94,7 @@ def save_target_models(project: Project, fit: Fit, models: Mapping[int, TargetMo
         database.conn.executemany(
             "INSERT OR REPLACE INTO target_models VALUES (?, ?, ?, ?, ?, ?)",
             [
-                (target, fit.id, model.test_r, model.stability, pack(np.float16(model.profile)), pack(model.weights))
+                (target, fit.id, model.test_r, model.stability, pack(model.profile.astype("f2")), pack(model.weights))
                 for target, model in models.items()
             ],
         )
@@ -134,7 +134,8 @@ def save_explanation(project: Project, explanation: Explanation) -> int:
         place = [explanation.target, explanation.sense]
         if explanation.author != USER:
             for decided in database.query(
-                "SELECT text, author, avoid FROM explanations WHERE target = ? AND sense = ? AND is_current AND status = ?",
+                "SELECT text, author, avoid FROM explanations "
+                "WHERE target = ? AND sense = ? AND is_current AND status = ?",
                 [*place, Verdict.ACCEPTED],
             ):
                 if decided["text"] != explanation.text:

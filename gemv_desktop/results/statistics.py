@@ -71,7 +71,7 @@ def _draw_places(story: StoryScores, random: np.random.Generator, draws: int) ->
 
 def _shuffled(story: StoryScores, random: np.random.Generator, draws: int) -> Ints:
     places = np.tile(np.arange(story.owned.shape[1]), (draws + 1, 1))
-    usable = np.isfinite(story.contrasts).any(axis=0)
+    usable = np.isfinite(story.contrasts).sum(axis=0) > 0
     units = [unit for unit in story.units if usable[list(unit)].all()]
     for length in sorted({len(unit) for unit in units}):
         alike = np.array([unit for unit in units if len(unit) == length])

@@ -10,7 +10,7 @@ from gemv_desktop.datasets.spoken import spoken_words
 from gemv_desktop.datasets.words import Transcript
 from gemv_desktop.results.estimators import Blocks
 
-# About 0.37 s a word, like natural speech with its pauses. Times go by the spoken form alone, so punctuation cannot change a prediction.
+# About 0.37 s a word, like natural speech with its pauses. Only the spoken form counts, so punctuation changes nothing.
 _BASE_SECONDS, _LETTER_SECONDS, _LONGEST_SECONDS = 0.2, 0.04, 0.8
 
 
@@ -31,7 +31,7 @@ class TimedStory:
 
 def word_seconds(words: Sequence[str]) -> Floats:
     letters = np.array([len(word) for word in words])
-    return np.minimum(_BASE_SECONDS + _LETTER_SECONDS * letters, _LONGEST_SECONDS)
+    return np.asarray(np.minimum(_BASE_SECONDS + _LETTER_SECONDS * letters, _LONGEST_SECONDS))
 
 
 def text_seconds(text: str) -> float:

@@ -173,7 +173,7 @@ class _Search(_Draft):
         best = int(worth.argmax())
         if self._strategy.by_sentence:
             self._spare_bits += usual_bits - bits[best]
-        return texts[best]
+        return str(texts[best])
 
     def _text_cost(self, start: str, text: str) -> float:
         whole = f"{start} {text}".strip()

@@ -44,7 +44,7 @@ class JobBar(QFrame):
             part.setVisible(job is not None)
         if job is None:
             self._timer.stop()
-            self.text.setText(self._outcome)
+            self.text.setText(self._outcome or "Every change is saved at once.")
             return
         self._timer.start()
         status, is_cancelled = job.progress.status(), job.progress.cancelled

@@ -172,14 +172,14 @@ def _scan(
     voxels: Ints,
 ) -> Scan:
     """A dead voxel (NaN) adds nothing to its region, and a target with no live voxel is missing."""
-    alive, filled = np.isfinite(responses).all(axis=0), np.nan_to_num(responses)
+    alive, filled = np.isfinite(responses[0]), np.nan_to_num(responses)
     series = [
         target.combine(filled, voxels)
         if alive[np.searchsorted(voxels, target.voxels)].any()
         else np.full(clock.rows, np.nan)
         for target in targets.values()
     ]
-    return Scan(story.id, story.subject, simulated, source, stamp, clock, list(targets), np.float32(series).T)
+    return Scan(story.id, story.subject, simulated, source, stamp, clock, list(targets), np.array(series, "f4").T)
 
 
 def _story_scores(story: FrozenStory, scan: Scan, aims: Sequence[Aim], estimator: Estimator) -> StoryScores:

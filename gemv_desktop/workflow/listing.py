@@ -56,7 +56,7 @@ class Listing:
         if filters.region:
             voxels = filters.region[1]
             inside = np.isin(self.voxels, voxels)
-            for row in np.flatnonzero(self.voxels < 0):  # most of what drives it lies in the region
+            for row in np.flatnonzero(self.voxels < 0).tolist():  # most of what drives it lies in the region
                 target = self.targets[self.explanations[row].target]
                 inside[row] = np.isin(target.voxels[target.voxel_weights > 0], voxels).mean() >= 0.5
             keep &= inside

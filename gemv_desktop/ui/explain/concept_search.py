@@ -48,7 +48,8 @@ class ConceptSearch(QWidget):
 
     def _show(self, reach: atlas.ConceptReach) -> None:
         self.note.setText(f"Tried on phrases such as: {', '.join(reach.phrases[:10])}" if reach.phrases else _HINT)
-        ranked = sorted([*reach.regions, *reach.voxels], key=lambda entry: -entry[1])
+        ranked: list[tuple[str | int, float]] = [*reach.regions, *reach.voxels]
+        ranked.sort(key=lambda entry: -entry[1])
         self._places = [place for place, _ in ranked]
         names = [f"voxel {place}" if isinstance(place, int) else f"region {place}" for place in self._places]
         self.table.fill(

@@ -116,7 +116,7 @@ class EvidencePanel(QWidget):
         self._show_scores((explanation.score, explanation.checking_score) if is_stored else trial.finding.scores)
         self.scores.setToolTip("" if is_stored else tip(f"Scored on: {', '.join(trial.finding.phrases)}"))
         self.held_out.setText(
-            f"Real responses to the held-out stories follow it with r = {trial.held_out.r:.2f}, {describe_p(trial.held_out.p)}."
+            f"Against real held-out responses: r = {trial.held_out.r:.2f}, {describe_p(trial.held_out.p)}."
         )
 
     def _show_scores(self, scores: Sequence[float | None]) -> None:

@@ -139,7 +139,7 @@ class ExplainPage(Page):
     def _current_item(self) -> int:
         """The selected explanation, else the selected voxel, else the first explanation."""
         selection, explanations = self.session.selection, self._listing.explanations
-        places = [(own.target, own.sense) for own in explanations]
+        places: list[tuple[int | None, int]] = [(own.target, own.sense) for own in explanations]
         if (selection.target, selection.sense) in places:
             return places.index((selection.target, selection.sense))
         voxels = (self._listing.voxels == selection.voxel).nonzero()[0]

@@ -101,7 +101,8 @@ class TargetList(QWidget):
 
 def _limit(lowest: float, highest: float) -> QDoubleSpinBox:
     """Its lowest value means no limit, and a step up from there goes to 0."""
-    box = _Limit(minimum=lowest, maximum=highest, singleStep=highest / 20, specialValueText="Any")
+    box = _Limit(minimum=lowest, maximum=highest, singleStep=highest / 20)
+    box.setSpecialValueText("Any")
     box.setValue(lowest)
     return box
 

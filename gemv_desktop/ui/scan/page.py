@@ -34,7 +34,9 @@ class ScanPage(Page):
         self.export_button = button("Export…", self._export, "export-variant", "primary")
         self.actions_row.addWidget(self.rehearse_button)
         self.actions_row.addWidget(self.export_button)
-        self.runs, self.checklist = Table("runs"), QListWidget(wordWrap=True, spacing=4)
+        self.runs, self.checklist = Table("runs"), QListWidget()
+        self.checklist.setWordWrap(True)
+        self.checklist.setSpacing(4)
         self.checklist.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.checklist.setAccessibleName("Checklist")
         self._ids: list[int] = []

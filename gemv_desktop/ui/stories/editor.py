@@ -21,7 +21,7 @@ class Editor(QTextEdit):
         self.setProperty("role", "prose")
         self.setAccessibleName("Paragraph")
         self._is_filling = False
-        self.textChanged.connect(lambda: self._is_filling or self.typed.emit())
+        self.textChanged.connect(lambda: None if self._is_filling else self.typed.emit())
 
     @property
     def cursor_character(self) -> int:

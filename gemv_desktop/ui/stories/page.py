@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -74,7 +75,7 @@ class StoriesPage(Page):
         self.paragraphs.horizontalHeader().hide()
         panel = self.panel = ParagraphPanel(state, self.may_spend)
         self.drive, self.charts = DrivePanel(state), Charts(state)
-        for key, command in {
+        keys: dict[str, Callable[[], object]] = {
             "A": panel.approve,
             "R": panel.rewrite_button.click,
             "I": panel.improve_button.click,
@@ -84,7 +85,8 @@ class StoriesPage(Page):
             "N": self.drive.note.setFocus,
             "Alt+Up": partial(panel.move_by, -1),
             "Alt+Down": partial(panel.move_by, 1),
-        }.items():
+        }
+        for key, command in keys.items():
             on_key(self.paragraphs, key, command)
         on_key(panel.editor, "Escape", self.paragraphs.setFocus)
         heading = row(self.story_box, more, gap=4)

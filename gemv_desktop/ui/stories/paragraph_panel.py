@@ -37,6 +37,7 @@ class ParagraphPanel(QWidget):
         self.approve_button = button(
             "Approve", self.approve, "check", "primary", "And go to the next one (A, or Ctrl+Enter while typing)"
         )
+        self.approve_button.setCheckable(True)
         self.rewrite_button = button("Rewrite…", self.rewrite, hint="A fresh draft, or a change that you describe (R)")
         self.improve_button = button(
             "Improve", self.improve, hint="Search for a version that drives its target more (I)"
@@ -155,7 +156,8 @@ class ParagraphPanel(QWidget):
         self.detail.setText(" · ".join([*names[:2], *mode, f"{text_seconds(paragraph.text):.0f} s"]))
         self.editor.setReadOnly(paragraph.locked)
         self.editor.setPlaceholderText("Not written yet. You can type it yourself.")
-        self.approve_button.setText("Unapprove" if paragraph.approved else "Approve")
+        self.approve_button.setText("Approved" if paragraph.approved else "Approve")
+        self.approve_button.setChecked(paragraph.approved)
         self.versions_button.setText(f"Versions ({len(load_versions(project, paragraph.id))})")
         self.lock_button.setChecked(paragraph.locked)
         for action in (self.approve_button, self.versions_button, self.lock_button):

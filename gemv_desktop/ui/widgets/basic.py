@@ -129,7 +129,7 @@ def split(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter
     for index, (widget, share) in enumerate(parts):
         splitter.addWidget(widget)
         splitter.setStretchFactor(index, share)
-    splitter.setSizes([100 * share for _, share in parts])
+    splitter.setSizes([1000 * share for _, share in parts])
     return splitter
 
 

@@ -72,12 +72,13 @@ class Plot(QWidget):
         legend = pg.LegendItem(colCount=columns, labelTextColor=colours().muted, labelTextSize="12px", frame=False)
         legend.layout.setContentsMargins(0, 0, 0, 0)
         legend.setMaximumHeight(22)
+        self.item.layout.removeItem(self.item.getAxis("top"))
         self.item.layout.addItem(legend, 1, 1, alignment=Qt.AlignmentFlag.AlignRight)
         self.item.legend = legend
 
     def place_of(self, scene_point: QPointF) -> QPointF | None:
         box = self.item.getViewBox()
-        return box.mapSceneToView(scene_point) if box.sceneBoundingRect().contains(scene_point) else None  # type: ignore[no-any-return]
+        return box.mapSceneToView(scene_point) if box.sceneBoundingRect().contains(scene_point) else None
 
     def export(self) -> None:
         from pyqtgraph import exporters
@@ -151,7 +152,7 @@ class HeatMap(Plot):
         self._bar = pg.ColorBarItem(colorMap=colour_map, interactive=False, width=10, colorMapMenu=False)
         self._bar.setImageItem(self._image, insert_in=self.item)
         self.name_unit(unit)
-        self._bar.axis.setWidth(44)
+        self._bar.axis.setWidth(40)
         self.clicked.connect(self._announce_cell)
         self.view.scene().sigMouseMoved.connect(self._describe_cell)
 

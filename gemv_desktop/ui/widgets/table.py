@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QAction, QIcon
+from PySide6.QtGui import QAction, QFontMetrics, QIcon
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from gemv_desktop.files import write_text
@@ -46,7 +46,7 @@ class Column:
     order: NDArray[Any] | None = None  # what to sort by, if not the values
 
     def text(self, item: int) -> str:
-        value = self.values[item]
+        value: Any = self.values[item]
         if not self.pattern:
             return str(value)
         if value is None or math.isnan(value):
@@ -60,6 +60,7 @@ class _Model(QAbstractTableModel):
         super().__init__(parent)
         self.columns: Sequence[Column] = ()
         self.items = np.zeros(0, dtype=np.int64)  # the item in each row
+        self.arrows: dict[int, str] = {}  # in the title, since the style's own arrow would cover it
 
     def rowCount(self, parent: Index = _NO_INDEX) -> int:
         return len(self.items)
@@ -82,7 +83,7 @@ class _Model(QAbstractTableModel):
             return None
         column = self.columns[section]
         answers: dict[int, Any] = {
-            Role.DisplayRole: column.title,
+            Role.DisplayRole: column.title + self.arrows.get(section, ""),
             Role.ToolTipRole: tip(column.hint),
             Role.TextAlignmentRole: _alignment(column),
         }
@@ -116,7 +117,6 @@ class Table(QTableView):
         header = self.horizontalHeader()
         header.setHighlightSections(False)
         header.setSectionsClickable(sortable)
-        header.setSortIndicatorShown(sortable)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.sortIndicatorChanged.connect(self._resort)
         self.selectionModel().currentRowChanged.connect(self._announce)
@@ -145,7 +145,7 @@ class Table(QTableView):
                 section, QHeaderView.ResizeMode.Fixed if column.width else QHeaderView.ResizeMode.Stretch
             )
             if column.width:
-                header.resizeSection(section, column.width)
+                header.resizeSection(section, max(column.width, 0 if header.isHidden() else self._title_width(column)))
 
     def mark(self, item: int | None) -> None:
         """Select an item without announcing it."""
@@ -159,6 +159,12 @@ class Table(QTableView):
             columns = self._model.columns
             cells = [[column.values[item] for column in columns] for item in self.items]
             write_text(path, to_csv([column.title for column in columns], cells))
+
+    def _title_width(self, column: Column) -> int:
+        font = self.font()
+        font.setPixelSize(12)
+        font.setBold(True)
+        return QFontMetrics(font).horizontalAdvance(f"{column.title}▾") + 16
 
     def _resort(self) -> None:
         self._show(self._model.columns)
@@ -174,6 +180,7 @@ class Table(QTableView):
             )
             ranks = keys[items] if keys.dtype.kind in "fi" else np.unique(keys[items], return_inverse=True)[1]
             descending = header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
+            self._model.arrows = {section: "▾" if descending else "▴"}
             items = items[np.argsort(-ranks if descending else ranks, kind="stable")]  # blanks stay last either way
         current, scrolled = self.current, self.verticalScrollBar().value()
         self._model.beginResetModel()
