@@ -1,4 +1,4 @@
-"""What Qt needs from a Linux system. Standard library only, since the set-up script uses it before anything is installed."""
+"""What Qt needs from a Linux system. Standard library only, because the set-up script uses it too."""
 
 import ctypes
 import platform

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from gemv_desktop.demo.brain import demo_selectivities
 
 TOPICS = {own.name: sorted(own.words) for own in demo_selectivities()}
-FILLER = ["then", "she", "he", "they", "we", "it", "was", "had", "went", "came", "felt", "thought", "about", "over", "under", "near", "with", "without", "again", "soon"]
+FILLER = re.findall(r"\w+", "then she he they we it was had went came felt thought about over near with again soon")
 
 
 class FakeLlm:

@@ -116,7 +116,8 @@ def _fit(options: Namespace, progress: Progress) -> None:
     for subject in choose_subjects(project, options.subject):
         for fit in load_fits(project, subject.name):
             print(
-                f"{subject.name}, {fit.spec}: mean test r {fit.scores.test_r.mean():.3f}, best {fit.scores.test_r.max():.3f}"
+                f"{subject.name}, {fit.spec}: mean test r {fit.scores.test_r.mean():.3f}, "
+                f"best {fit.scores.test_r.max():.3f}"
             )
 
 

@@ -41,7 +41,7 @@ def demo_selectivities() -> list[Selectivity]:
 
 
 def word_list_responses(selectivities: Sequence[Selectivity], words: Transcript, times: Floats) -> Floats:
-    """(times, selectivities). The response shape is a single gamma, on purpose not the one that the analysis assumes."""
+    """(times, selectivities). The response is a single gamma: on purpose, not what the analysis assumes."""
     heard = np.array([[word in own.words for own in selectivities] for word in words.words], dtype=float)
     lags = np.maximum(times[:, None] - words.times, 0) / 4.7
     return np.asarray((lags**8.6 * np.exp(8.6 * (1 - lags))) @ heard)

@@ -1,4 +1,4 @@
-"""Ways to batch token sequences without padding: as trees, in which a shared beginning is computed once, or by length."""
+"""Batches of token sequences without padding: as trees, which compute a shared beginning once, or by length."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -51,7 +51,7 @@ def pairs_to_keep_apart(aims: Sequence[Aim], similarity: Floats) -> list[tuple[i
 def choose_order(
     units: Sequence[Unit], apart: Sequence[Sequence[int]], earlier: Sequence[Sequence[Unit]], seed: int
 ) -> list[Unit]:
-    """A random order that keeps those targets apart, and repeats the fewest places and neighbours of earlier stories."""
+    """A random order that keeps those targets apart, and repeats few places and neighbours of earlier stories."""
     random, forbidden = np.random.default_rng(seed), [set(pair) for pair in apart]
     used = [{*enumerate(story), *pairwise(story)} for story in earlier]
 

@@ -14,9 +14,11 @@ LENGTH_TOLERANCE = 0.35
 _REPEATED_WORDS = 5  # in a row
 _ENDING = re.compile(r"""[.!?…]['"’”)]*$""")
 _CHATTER = re.compile(
-    r"^(sure|certainly|of course|okay)[,!.] (here|i)|\bhere(?:'s|’s| is) (?:the|a|an|your)\b[^.]{0,40}\b(paragraph|story|version)"
+    r"^(sure|certainly|of course|okay)[,!.] (here|i)"
+    r"|\bhere(?:'s|’s| is) (?:the|a|an|your)\b[^.]{0,40}\b(paragraph|story|version)"
     r"|\bas an ai\b|\blanguage model\b|\b(next|this|opening|last|final) paragraph\b|\bword count\b|\b\d+ words\b"
-    r"|\bi hope (this|that) (helps|meets)|\blet me know if\b|^i(?:'m|’m| am) sorry, but\b|^i can(?:'t|’t|not) (help|write)",
+    r"|\bi hope (this|that) (helps|meets)|\blet me know if\b"
+    r"|^i(?:'m|’m| am) sorry, but\b|^i can(?:'t|’t|not) (help|write)",
     re.IGNORECASE,
 )
 _MARKUP = re.compile(r"[*#_`<>\[\]{}|•]|https?://|(?:^|\n|: )(?:\d+[.)]|-) \S")

@@ -107,7 +107,10 @@ class Page(QWidget):
     def may_spend(self, expected: Usage) -> bool:
         """A server may charge, so the user sees the size of the job first."""
         llm = self.session.preferences.llm()
-        text = f"{llm} will be sent up to about {expected}. Replies that the project already holds are not asked for again."
+        text = (
+            f"{llm} will be sent up to about {expected}. Replies that the "
+            "project already holds are not asked for again."
+        )
         return not llm.url or asking.confirm(self, "Use the LLM server?", text, "Send")
 
     def _build_empty_state(self) -> QWidget:

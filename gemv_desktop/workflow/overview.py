@@ -94,8 +94,8 @@ def checklist(project: Project, subject: Subject, stories: Sequence[StorySummary
     power = (
         f"Every target is in at least {fewest} stories."
         if fewest >= DEFAULT_COUNT
-        else f"Some targets are in only {fewest} {'story' if fewest == 1 else 'stories'}. The subject-level test works, but a "
-        f"test of one target needs {DEFAULT_COUNT} or more."
+        else f"Some target is in only {fewest} of the stories. The subject-level test works, but a test of one "
+        f"target needs {DEFAULT_COUNT} stories or more."
     )
     return [(fewest >= DEFAULT_COUNT, power)] + [
         (not faults, bad.format(faults) if faults else good) for faults, good, bad in points

@@ -143,7 +143,8 @@ TABLES = {
         ("senses", _EXPLANATION_COLUMNS, partial(_explanations, further=True)),
         (
             "paragraphs",
-            "story position target text drive status checking_drive subject explanation mode seconds flags note out_of_date",
+            "story position target text drive status checking_drive subject "
+            "explanation mode seconds flags note out_of_date",
             _paragraphs,
         ),
         ("driving", _DRIVING_COLUMNS, _driving),

@@ -54,7 +54,8 @@ class DataPage(Page):
             )
         if subject is None:
             text = (
-                "Open or drop a folder laid out like OpenNeuro ds003020, with responses in derivative/preprocessed_data "
+                "Open or drop a folder laid out like OpenNeuro ds003020, "
+                "with responses in derivative/preprocessed_data "
                 "and transcripts in derivative/TextGrids. It is only ever read."
             )
             return Empty(

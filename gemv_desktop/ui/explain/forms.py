@@ -75,7 +75,8 @@ class AddTargetsForm(asking.Form):
         )
         self._offer(
             "A pattern from a map",
-            "A signed value for each voxel: a NIfTI image on the responses' grid, an .npy, or text with one number a line.",
+            "A signed value for each voxel: a NIfTI image on the responses' grid, "
+            "an .npy, or text with one number a line.",
             lambda: TargetChoice(maps=[Path(self.map.text())] if self.map.text() else []),
             row(self.map, button("Choose…", self._browse)),
         )

@@ -79,7 +79,10 @@ class ExplainPage(Page):
             return self.needs(Step.MODEL, "a fitted model")
         listing = self._listing = load_listing(session.project, self._fits)
         if not listing.explanations:
-            text = f"The n-grams that drive each voxel's model are summed up in words by {session.preferences.llm()}. You then accept, edit or reject each explanation."
+            text = (
+                f"The n-grams that drive each voxel's model are summed up in words by {session.preferences.llm()}. "
+                "You then accept, edit or reject each explanation."
+            )
             return Empty(
                 "Find out what voxels respond to",
                 text,
@@ -95,7 +98,10 @@ class ExplainPage(Page):
             for own in listing.explanations
             if own.fit != self._fits[0].id and own.status is not Verdict.REJECTED
         }:
-            text = f"{len(old)} targets were explained on an earlier fit. Explaining them again keeps the wordings that you accepted."
+            text = (
+                f"{len(old)} targets were explained on an earlier fit. "
+                "Explaining them again keeps the wordings that you accepted."
+            )
             self.notice.say(text, ("Explain again", partial(self._explain_again, sorted(old), None)))
         self.list.show_listing(listing, load_regions(session.project, session.selection.subject), self._fits[0].id)
         self._show_map()

@@ -77,7 +77,7 @@ class ResultsPage(Page):
         self.paragraphs = QPlainTextEdit(readOnly=True)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.scores, "Scores")
-        self.tabs.addTab(panel(column(self._found, self.truth), margin=4), "Found beside the truth")
+        self.tabs.addTab(panel(column(self._found, self.truth), margin=8), "Found beside the truth")
         legend = label("Solid: q < 0.05. Tick: what chance exceeds 5% of the time.", "muted")
         left = stacked((card(self._bars_title, legend, self.bars), 1), (card(self._matrix_title, self.matrix), 1))
         self.set_content(
@@ -94,7 +94,10 @@ class ResultsPage(Page):
         if analysis is None:
             if not self._stories and not any(story.is_approved for story in load_stories(project, subject)):
                 return self.needs(Step.STORIES, "an approved story")
-            text = "Drop the follow-up scans here once the stories are exported and scanned. Until then, a virtual participant can try the design."
+            text = (
+                "Drop the follow-up scans here once the stories are exported and scanned. "
+                "Until then, a virtual participant can try the design."
+            )
             return Empty(
                 "Did the stories drive their targets?",
                 text,
@@ -154,7 +157,10 @@ class ResultsPage(Page):
         elif analysis.simulated and is_demo:
             self.notice.say("Simulated. These responses come from a virtual brain, not from a person.")
         elif analysis.simulated:
-            text = "Simulated, not scanned. The virtual participant was fitted to the same recordings as the steering model, so these scores are optimistic."
+            text = (
+                "Simulated, not scanned. The virtual participant was fitted to the same "
+                "recordings as the steering model, so these scores are optimistic."
+            )
             self.notice.say(text, again)
 
     def _show_analysis(self, analysis: Analysis) -> None:
@@ -194,7 +200,7 @@ class ResultsPage(Page):
         self.truth.fill(
             [
                 Column(
-                    "Hidden selectivity",
+                    "Hidden truth",
                     [own.truth for own in rows],
                     width=130,
                     icon_of=lambda item: looks[rows[item].found],

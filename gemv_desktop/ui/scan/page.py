@@ -58,7 +58,8 @@ class ScanPage(Page):
         ready = [run for run in runs if run.story.is_approved]
         self._ids = [story.id for story in stories]
         self.summary.setText(
-            f"{len(ready)} of {len(runs)} stories approved, {sum(run.volumes for run in ready) * subject.tr / 60:.0f} min of scanning"
+            f"{len(ready)} of {len(runs)} stories approved, "
+            f"{sum(run.volumes for run in ready) * subject.tr / 60:.0f} min of scanning"
         )
         for action in (self.export_button, self.rehearse_button):
             action.setEnabled(bool(ready))

@@ -14,7 +14,10 @@ from gemv_desktop.workflow.tables import describe_aim
 _BARS = 6
 _FACTS = {
     "Steering model": "Its target's predicted response to this paragraph, minus that to the others",
-    "Checking model": "The same on the model that search never sees. Both were fitted to the same recordings, so it is still optimistic.",
+    "Checking model": (
+        "The same on the model that search never sees. Both were fitted "
+        "to the same recordings, so it is still optimistic."
+    ),
     "Match": "The share of its 3-grams that are relevant to the explanation",
     "Key phrases": "",
 }

@@ -105,7 +105,10 @@ class ImportForm(asking.Form):
             QPlainTextEdit(placeholderText="Paste the story, with a blank line between paragraphs."),
         )
         self.text.setMinimumHeight(340)
-        note = "Each paragraph is assigned to the accepted explanation that it matches best, or left neutral. You can reassign any."
+        note = (
+            "Each paragraph is assigned to the accepted explanation that it "
+            "matches best, or left neutral. You can reassign any."
+        )
         self.lay_out("Add", self.text, label(note, "muted", wrap=True), extra=button("From a file…", self._load))
 
     def submit(self) -> None:
@@ -114,7 +117,8 @@ class ImportForm(asking.Form):
 
         def show(story: Story) -> str:
             session.select(story=story.id, paragraph=None)
-            return f"Added {story.name}; {sum(bool(own.aims) for own in story.paragraphs)} of its {len(story.paragraphs)} paragraphs have a target."
+            assigned = sum(bool(own.aims) for own in story.paragraphs)
+            return f"Added {story.name}; {assigned} of its {len(story.paragraphs)} paragraphs have a target."
 
         session.start(
             Step.STORIES, partial(editing.import_story, session.project, session.selection.subject, text), show

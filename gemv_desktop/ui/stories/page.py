@@ -112,7 +112,10 @@ class StoriesPage(Page):
         if not state.reload():
             if not any(own.status is Verdict.ACCEPTED for own in explanations):
                 return self.needs(Step.EXPLAIN, "accepted explanations")
-            text = f"{session.preferences.llm()} writes a paragraph for each accepted explanation, searching for text that drives its target. You then edit and approve each one."
+            text = (
+                f"{session.preferences.llm()} writes a paragraph for each accepted explanation, "
+                "searching for text that drives its target. You then edit and approve each one."
+            )
             return Empty("Write stories that drive the targets", text, ("Write stories", self._write))
         if not is_writing and not all(story.is_written for story in state.stories):
             self.notice.say("Writing was stopped before the end.", ("Carry on", partial(self._write, 0)))
@@ -127,7 +130,8 @@ class StoriesPage(Page):
     def _show_story(self) -> None:
         state, story = self.state, self.state.story
         names = {
-            own.id: f"{own.name} · {describe_minutes(sum(map(text_seconds, own.texts)))}{' · approved' if own.is_approved else ''}"
+            own.id: f"{own.name} · {describe_minutes(sum(map(text_seconds, own.texts)))}"
+            + " · approved" * own.is_approved
             for own in state.stories
         }
         refill(self.story_box, names, story.id)

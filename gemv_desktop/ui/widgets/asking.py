@@ -21,7 +21,7 @@ def ask_file(parent: QWidget, title: str, kinds: str) -> Path | None:
 
 
 def ask_new_file(parent: QWidget, title: str, suggestion: str, kinds: str) -> Path | None:
-    """The suggestion's suffix is added by the dialog itself, so that it warns of the file that will really be replaced."""
+    """The dialog adds the suggestion's suffix itself, so that it warns of the file that will really be replaced."""
     dialog = QFileDialog(parent, title, filter=kinds)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(Path(suggestion).suffix)
