@@ -78,6 +78,24 @@ def eigh(gram: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     return values.clamp_min(0).to(gram), vectors.to(gram)
 
 
+class _PrepackedLinear(torch.nn.Module):
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self._weight, self.bias = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 32), linear.bias
+
+    def forward(self, values: torch.Tensor) -> Any:
+        return torch.ops.mkldnn._linear_pointwise(values, self._weight, self.bias, "none", [], "")
+
+
+def lay_out_for_decoding(model: torch.nn.Module, device: Device) -> None:
+    """A CPU rearranges bfloat16 weights for every product, which is a third of a decoding step. Do it once."""
+    if not device.is_gpu and device.fast_dtype is torch.bfloat16:
+        for parent in [module for module in model.modules() if type(module) is not torch.nn.Linear]:
+            for name, child in list(parent.named_children()):
+                if type(child) is torch.nn.Linear:
+                    setattr(parent, name, _PrepackedLinear(child))
+
+
 def load_config(name: str) -> Any:
     return _pretrained(transformers.AutoConfig, name)
 

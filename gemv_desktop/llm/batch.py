@@ -55,17 +55,27 @@ class Batch:
         self.logits = torch.cat(
             [self._read(rows, [prompt[shared:] for prompt in distinct[rows]], self._length) for rows in groups]
         )
-        self.keep([distinct.index(prompt) for prompt in prompts])
+        rows = [distinct.index(prompt) for prompt in prompts]
+        self._select_rows(rows)
+        self.logits = self.logits[rows]
 
     def append(self, tokens: Sequence[int]) -> None:
         """One more token for each sequence."""
         self._length += 1
         self.logits = self._read(slice(None), [(token,) for token in tokens], self._length)
 
-    def keep(self, rows: list[int]) -> None:
-        """Carry on with these sequences, which may repeat."""
-        self._select_rows(rows)
-        self.logits = self.logits[rows]
+    def keep(self, rows: Sequence[int]) -> list[int]:
+        """Carry on with these distinct sequences. Returns them in their new order, which moves as few as it can."""
+        movers = iter(row for row in rows if row >= len(rows))
+        order = [place if place in rows else next(movers) for place in range(len(rows))]
+        for store in self._stores:
+            for kept in store:
+                for place, row in enumerate(order):
+                    if row != place:
+                        kept[place, :, : self._length] = kept[row, :, : self._length]
+            store[:] = [kept[: len(order)] for kept in store]
+        self._mask, self.logits = self._mask[order], self.logits[order]
+        return order
 
     def _select_rows(self, rows: list[int]) -> None:
         if rows != list(range(len(self._mask))):

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from gemv_desktop.errors import UserError
-from gemv_desktop.hardware import Device, load_causal_model, load_config
+from gemv_desktop.hardware import Device, lay_out_for_decoding, load_causal_model, load_config
 from gemv_desktop.llm.batch import Batch
 from gemv_desktop.llm.chat import OnReply, Reply, Request
 from gemv_desktop.progress import Progress
@@ -40,7 +40,6 @@ class _Answer:
     earlier: Counter[int]  # tokens of the reply so far, its given start included
     said: set[tuple[int, ...]]  # runs of tokens in the story so far
     tokens: list[int] = field(default_factory=list)
-    done: bool = False
 
 
 class LocalChat:
@@ -53,6 +52,7 @@ class LocalChat:
         if not self._tokenizer.chat_template:
             raise UserError(f"“{name}” is not a chat model. Choose an instruction-tuned one as the LLM.")
         self.is_small = self._model.num_parameters() < _SMALL_PARAMETERS
+        lay_out_for_decoding(self._model, device)
         self._config, self._is_gpu = config.get_text_config(), device.is_gpu
         stops = self._model.generation_config.eos_token_id
         self._stops = {*(stops if isinstance(stops, list) else [stops]), self._tokenizer.eos_token_id} - {None}
@@ -103,16 +103,15 @@ class LocalChat:
         room = max(answer.request.max_tokens for answer in answers)
         batch = Batch(self._model, [answer.prompt for answer in answers], room, _READ_TOKENS[self._is_gpu], progress)
         while True:
-            for answer, token in zip(answers, self._sample(batch.logits, answers), strict=True):
-                if not answer.done and (reply := self._extend(answer, token)):
-                    answer.done = True
+            unfinished = []
+            for row, (answer, token) in enumerate(zip(answers, self._sample(batch.logits, answers), strict=True)):
+                if reply := self._extend(answer, token):
                     on_reply(answer.index, reply)
-            unfinished = [row for row, answer in enumerate(answers) if not answer.done]
+                else:
+                    unfinished.append(row)
             if not unfinished:
                 return
-            if len(unfinished) <= 0.7 * len(answers):  # dropping rows copies the cache, so it has to be worth it
-                batch.keep(unfinished)
-                answers = [answers[row] for row in unfinished]
+            answers = [answers[row] for row in batch.keep(unfinished)]
             batch.append([answer.tokens[-1] for answer in answers])
 
     def _sample(self, logits: torch.Tensor, answers: list[_Answer]) -> list[int]:
