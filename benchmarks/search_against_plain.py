@@ -105,7 +105,8 @@ def main() -> None:
         )
         print(
             f"{way}: drive {drives.mean():.2f} σ (stories {drives.mean(axis=1).round(2)}, weakest target "
-            f"{drives.mean(axis=0).min():.2f}, weakest paragraph {drives.min():.2f}); match {match:.2f}; {bits:.2f} bits; "
+            f"{drives.mean(axis=0).min():.2f}, weakest paragraph {drives.min():.2f}); "
+            f"match {match:.2f}; {bits:.2f} bits; "
             f"{repeated:.1%} repeated; {rate:.2f} words/s; {length:.0f} s a paragraph; {flagged:.1f} flagged, "
             f"{seconds:.0f} s and {usage.reply_tokens / len(stories):,.0f} tokens written a story",
             flush=True,

@@ -50,7 +50,9 @@ def set_up(extra: str) -> None:
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print(f"Setting up {ENVIRONMENT}. The first time takes a few minutes.", file=sys.stderr)
-    if not (PYTHON.exists() and pip("--version", quiet=True)) and subprocess.call([sys.executable, "-m", "venv", ENVIRONMENT]):
+    if not (PYTHON.exists() and pip("--version", quiet=True)) and subprocess.call(
+        [sys.executable, "-m", "venv", ENVIRONMENT]
+    ):
         sys.exit("Could not make the environment. On Debian or Ubuntu, first run:\n  sudo apt-get install python3-venv")
     is_optional = extra == "surfaces"
     if not (install_torch() and install("-e", str(ROOT) if is_optional else f"{ROOT}[{extra}]")):
@@ -63,12 +65,17 @@ def set_up(extra: str) -> None:
 def install_torch() -> bool:
     """PyPI's build is the one for NVIDIA cards on Linux, and without them on Windows and macOS."""
     pin = next(line for line in CONSTRAINTS.read_text().splitlines() if line.startswith("torch=="))
-    has_nvidia = shutil.which("nvidia-smi") is not None and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
+    has_nvidia = (
+        shutil.which("nvidia-smi") is not None
+        and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
+    )
     build = {("linux", False): "cpu", ("win32", True): "cu130"}.get((sys.platform, has_nvidia))
     if build is None:
         return install(pin)
     # Naming the build means that no other can be taken in its place. A mirror in pip's own settings comes first.
-    return install(f"{pin}+{build}", quiet=True) or install(f"{pin}+{build}", "--extra-index-url", f"{TORCH_BUILDS}/{build}")
+    return install(f"{pin}+{build}", quiet=True) or install(
+        f"{pin}+{build}", "--extra-index-url", f"{TORCH_BUILDS}/{build}"
+    )
 
 
 def install(*arguments: str, quiet: bool = False) -> bool:

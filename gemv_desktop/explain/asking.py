@@ -9,7 +9,9 @@ from gemv_desktop.llm.prompts import fill, load_prompts
 PHRASES = 10
 _LONGEST_EXPLANATION = 8  # words
 _LEAD_IN = re.compile(r"^(?:[^:]{0,60}:|the (?:common )?theme (?:\w+ ){0,4}?is\b)", re.IGNORECASE)
-_FILLER = re.compile(r"^(?:(?:words|phrases) (?:about|for|related to)) |(?:[- ]related)?(?: (?:words|phrases|terms))?$")
+_FILLER = re.compile(
+    r"^(?:(?:words|phrases) (?:about|for|related to)|names of) |(?:[- ]related)?(?: (?:words|phrases|terms))?$"
+)
 
 
 def summary_request(prompt: str, items: list[str], seed: int, temperature: float) -> Request:

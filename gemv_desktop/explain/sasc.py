@@ -19,7 +19,8 @@ TOP_WORDS = 200  # the best few are summarised; stories draw on them all
 CANDIDATES = 5
 _SMALL_MODEL_SAMPLES = 4  # a small model is often wrong, but its samples of one prompt cost almost nothing
 # Ten phrases from a small model give a noisy score, so coverage and agreement count beside it.
-_SCORE_WEIGHT, _VOTE_WEIGHT = 0.25, 0.5
+_SCORE_WEIGHT, _VOTE_WEIGHT = 0.03, 0.125
+_WORDS_TO_COVER = 100
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,9 @@ def summary_requests(clue: Clues, seed: int, plain: bool, samples: int) -> list[
     views = [
         ("summarise_words", list(clue.words[:8])),
         ("summarise_words", list(clue.words[:20])),
-        ("summarise_words", some(clue.words[:40], 12)),
-        ("summarise_phrases", list(clue.ngrams[:15])),
-        ("summarise_phrases", some(clue.ngrams, 15)),
+        ("kind_of_words", some(clue.words[:60], 15)),
+        ("summarise_phrases", list(clue.ngrams[:12])),
+        ("kind_of_phrases", some(clue.ngrams, 12)),
     ]
     return [
         summary_request(prompt, items, int(random.integers(1 << 31)), temperature=1.0 if sample else 0.0)
@@ -128,7 +129,7 @@ def _shortlist(clue: Clues, votes: Counter[str], scorer: Scorer) -> dict[str, fl
     """The most promising candidates, with their coverage."""
     if not votes:
         return {}
-    coverage = dict(zip(votes, scorer.coverage(list(votes), clue.words[:30], clue.ngrams).tolist(), strict=True))
+    coverage = dict(zip(votes, scorer.coverage(list(votes), clue.words[:_WORDS_TO_COVER]).tolist(), strict=True))
     ranked = sorted(votes, key=lambda text: coverage[text] + _VOTE_WEIGHT * math.log(votes[text]), reverse=True)
     return {text: coverage[text] for text in ranked[:CANDIDATES]}
 

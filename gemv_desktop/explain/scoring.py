@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from gemv_desktop.explain.asking import PHRASES
 from gemv_desktop.explain.lexicon import Embed, Lexicon
 
 SAME_MEANING = 0.7  # relevance of one explanation to another
+_FULLY_COVERED = 2.0
 
 
 @dataclass(frozen=True)
@@ -49,18 +49,15 @@ class Scorer:
         chosen = self.lexicon.background[relevance <= np.median(relevance)][: 3 * PHRASES]
         return [self.lexicon.ngrams[index] for index in chosen]
 
-    def coverage(self, explanations: Sequence[str], words: Sequence[str], ngrams: Sequence[str]) -> Floats:
-        """(explanations,): how relevant a target's top words and n-grams are to each, in σ of ordinary ones."""
+    def coverage(self, explanations: Sequence[str], words: Sequence[str]) -> Floats:
+        """(explanations,): how relevant a target's top words are to each, in deviations of the whole vocabulary.
+
+        A word counts only so much, or a narrow label would win on the few words that are its synonyms.
+        """
         topics = self.embed(explanations)
-        parts = []
-        for top, ordinary in ((words, self._some_word_meanings), (ngrams, self.background_meanings)):
-            usual = ordinary @ topics.T
-            parts.append(((self.embed(top) @ topics.T).mean(axis=0) - usual.mean(axis=0)) / usual.std(axis=0))
-        return np.asarray(np.mean(parts, axis=0))
+        usual = self.word_meanings @ topics.T
+        relevance = (self.embed(words) @ topics.T - usual.mean(axis=0)) / usual.std(axis=0)
+        return np.asarray(np.minimum(relevance, _FULLY_COVERED).mean(axis=0))
 
     def says_the_same(self, explanation: str, others: Sequence[str]) -> bool:
         return bool((self.embed(others) @ self.embed([explanation])[0] > SAME_MEANING).any())
-
-    @cached_property
-    def _some_word_meanings(self) -> Floats:
-        return self.word_meanings[:: max(1, len(self.word_meanings) // 2000)]

@@ -55,7 +55,7 @@ def choose_strategy(mode: Mode, effort: Effort, can_continue: bool) -> Strategy 
     if can_continue:
         return {
             Effort.QUICK: Strategy(4),
-            Effort.NORMAL: Strategy(32, by_sentence=True),
+            Effort.NORMAL: Strategy(24, by_sentence=True),
             Effort.THOROUGH: Strategy(96, by_sentence=True),
         }[effort]
     return {
