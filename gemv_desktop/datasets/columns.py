@@ -36,7 +36,7 @@ def read_regions(path: Path, voxels: int) -> dict[str, Ints]:
     """An .npz holds a region for each array; an .npy or a text file holds one, named after the file."""
     try:
         if path.suffix.lower() not in (".npy", ".npz"):
-            regions = {path.stem: parse_voxels(read_user_text(path, MAX_BYTES), voxels)}
+            regions = {path.stem: _text_members(read_user_text(path, MAX_BYTES), voxels)}
         else:
             regions = {name: _members(array, voxels) for name, array in _read_arrays(path).items()}
         if not regions or not all(map(len, regions.values())):
@@ -62,12 +62,23 @@ def read_map(path: Path, voxels: int) -> Floats:
     return values
 
 
+def _text_members(text: str, voxels: int) -> Ints:
+    """Bare numbers are read as an array is, so that a mask of 0 and 1 is not taken for voxels 0 and 1."""
+    try:
+        numbers = np.array(re.findall(r"[^\s,;]+", text), dtype=np.float64)
+    except ValueError:
+        return parse_voxels(text, voxels)
+    return _members(numbers, voxels)
+
+
 def _members(array: NDArray[Any], voxels: int) -> Ints:
     flat = array.ravel()
-    if flat.dtype.kind not in "biuf" or (flat != np.round(flat.astype(float))).any():
+    if flat.dtype.kind not in "biuf" or not np.isfinite(flat).all() or (flat != np.round(flat.astype(float))).any():
         raise UserError("Its arrays must hold whole voxel numbers, or be masks of 0 and 1.")
     if len(flat) == voxels and np.isin(flat, (0, 1)).all():
         return np.flatnonzero(flat)
+    if array.squeeze().ndim > 1:
+        raise UserError(f"An array has the shape {array.shape}. Give a plain list of voxel numbers.")
     if len(np.unique(flat)) < len(flat):
         raise UserError(f"An array repeats numbers, so it is neither a list of voxels nor a mask of all {voxels:,}.")
     for voxel in (flat.min(initial=0), flat.max(initial=0)):

@@ -18,7 +18,8 @@ TEST_STORIES = ("wheretheressmoke", "fromboyhoodtofatherhood", "onapproachtoplut
 RESPONSES = "preprocessed_data"
 TRANSCRIPTS = "TextGrids"
 VOLUME_COUNTS = "respdict.json"
-_ROW_SLACK = 15  # a scan may outlast its last word, but not by the 20 rows that an untrimmed one has
+_ROW_SLACK = 8  # the most that a ds003020 scan outlasts its words; one cut by 5 rows a side has 10 too many
+_OVERRUN_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class _RunReader:
                 f"volumes (rows + 20) to {VOLUME_COUNTS}."
             )
         clock = Clock(TR, scanner_clock(TR, 0).trimmed().first_row_time, rows)
-        if transcript.seconds > clock.untrimmed().row_times[-1] + _ROW_SLACK * TR:
+        if transcript.seconds > clock.untrimmed().row_times[-1] + _OVERRUN_SECONDS:
             raise UserError(
                 f"The words of {self._textgrids[story]} go on for {transcript.seconds:.0f} s, well past the end of "
                 f"{path}. Replace it with the transcript of that run."

@@ -11,6 +11,7 @@ from gemv_desktop.datasets.responses import read_responses, response_shape
 from gemv_desktop.errors import UserError
 
 _SHORT_SECONDS, _LONG_SECONDS = 6, 20  # how much earlier or later than planned the scanner may have been stopped
+_LONG_TRIMMED_SECONDS = 14  # less: a run with only 10 s cut from each end is 20 s too long, and on another clock
 _RAW_LEVEL = 5  # raw signal lies many deviations above 0; preprocessed signal is centred on it
 
 
@@ -30,7 +31,7 @@ def read_follow_up(path: Path, story_seconds: float, tr: float, voxel_count: int
     is_raw = np.median(finite.mean(axis=0).data[alive] / finite.std(axis=0).data[alive]) > _RAW_LEVEL
     planned = planned_clock(tr, story_seconds)
     expected = planned.rows if is_raw else planned.trimmed().rows
-    if not -_SHORT_SECONDS <= (rows - expected) * tr <= _LONG_SECONDS:
+    if not -_SHORT_SECONDS <= (rows - expected) * tr <= (_LONG_SECONDS if is_raw else _LONG_TRIMMED_SECONDS):
         raise UserError(
             f"{path} has {rows} rows, but this story needs about {expected} when "
             + (

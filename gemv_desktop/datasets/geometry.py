@@ -1,6 +1,7 @@
 """Where the columns of a ds003020 subject lie in the scanner's grid."""
 
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ def read_mask(root: Path, subject: str, voxels: int) -> Any:
     transforms = root / "pycortex-db" / subject / "transforms"
     masks = sorted(transforms.glob("*/mask_thick.nii.gz"))
     if len(masks) > 1 and (names := root / "subject_xfms.json").is_file():
-        masks = [mask for mask in masks if mask.parent.name == json.loads(names.read_bytes()).get(subject)]
+        masks = [mask for mask in masks if mask.parent.name == _transform_name(names, subject)]
     if len(masks) != 1:
         raise UserError(
             f"This needs to know where the voxels of {subject} lie, from exactly one "
@@ -27,6 +28,15 @@ def read_mask(root: Path, subject: str, voxels: int) -> Any:
             f"{masks[0]} has {count:,} voxels, but the responses have {voxels:,}. Use the mask they were made with."
         )
     return mask
+
+
+def _transform_name(path: Path, subject: str) -> Any:
+    try:
+        return json.loads(path.read_bytes()).get(subject)
+    except (OSError, ValueError, AttributeError) as error:
+        raise UserError(
+            f"{path} should name each subject's transform, but cannot be read ({first_line(error)}). Download it again."
+        ) from error
 
 
 def grid_positions(mask: Any) -> Ints:
@@ -50,6 +60,6 @@ def _read_image(path: Path) -> Any:
     try:
         image: Any = nibabel.load(path)
         image.get_fdata()
-    except (OSError, EOFError, nibabel.filebasedimages.ImageFileError) as error:
+    except (OSError, EOFError, zlib.error, nibabel.filebasedimages.ImageFileError) as error:
         raise UserError(f"{path} is not a readable NIfTI image ({first_line(error)}). Export it again.") from error
     return image

@@ -9,7 +9,7 @@ from num2words import num2words
 _TOKEN = re.compile(
     r"(?P<clock>\b[0-9]{1,2}:[0-9]{2}\b)"
     r"|(?P<currency>[$£€])?(?P<number>(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?)"
-    r"(?P<suffix>(?:st|nd|rd|th|['’]?s)\b|%)?"
+    r"(?P<suffix>(?:st|nd|rd|th|['’]?s)\b|%)?(?(currency)(?: (?P<scale>thousand|[mb]illion|trillion)\b)?)"
     r"|(?P<word>{letters}(?:['’]{letters})*)"
     r"|(?P<ampersand>&)".replace("{letters}", r"(?:[^\W\d_][\u0300-\u036f]*)+"),
     re.IGNORECASE,
@@ -55,6 +55,9 @@ def _say_number(token: re.Match[str]) -> str:
     whole, _, decimals = written.replace(",", "").partition(".")
     if len(whole) > _LONGEST_NUMBER:
         return _say_digits(whole + decimals)
+    if token["scale"]:
+        amount = num2words(int(whole)) + (f" point {_say_digits(decimals)}" if decimals else "")
+        return f"{amount} {token['scale'].lower()} {_CURRENCIES[token['currency']]}s"
     if token["currency"]:
         unit = _CURRENCIES[token["currency"]] + ("" if whole == "1" else "s")
         cents = int(decimals[:2].ljust(2, "0"))

@@ -13,6 +13,7 @@ from gemv_desktop.datasets.words import Transcript, transcript_of
 from gemv_desktop.errors import UserError
 
 MAX_BYTES = 50_000_000
+_ROUNDING_SECONDS = 0.05
 
 Interval = tuple[float, float, str]
 
@@ -105,7 +106,10 @@ def parse_tiers(source: str) -> list[tuple[str, list[Interval]]]:
 
 def _entry(tokens: _Tokens, is_interval: bool) -> Interval:
     start = tokens.number()
-    return start, tokens.number() if is_interval else start, tokens.text()
+    end = tokens.number() if is_interval else start
+    if end < start - _ROUNDING_SECONDS:
+        raise ValueError(f"the interval from {start:g} s ends before it starts")
+    return start, end, tokens.text()
 
 
 def format_textgrid(transcript: Transcript) -> str:

@@ -1,0 +1,71 @@
+"""The fast ridge against scikit-learn and brute force."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import Ridge
+
+from gemv_desktop.arrays import correlate_columns, zscore
+from gemv_desktop.encoding.folds import assign_folds
+from gemv_desktop.encoding.ridge import PENALTIES, RidgeSolver, decompose
+from gemv_desktop.hardware import device_of_kind
+from gemv_desktop.progress import Progress
+
+
+def problem(rows, features, dtype=torch.float32):
+    random = np.random.default_rng(0)
+    x = zscore(
+        random.normal(size=(rows, 12)) @ random.normal(size=(12, features)) + random.normal(size=(rows, features))
+    )
+    y = zscore(
+        zscore(x @ random.normal(size=(features, 16))) * np.geomspace(0.3, 2, 16) + random.normal(size=(rows, 16))
+    )
+    device, folds = replace(device_of_kind("cpu"), fast_dtype=dtype), assign_folds([rows // 5] * 5)[1]
+    return x, y, folds, RidgeSolver(x, folds, decompose(x, folds, device, Progress()), device)
+
+
+def reference(x, y, penalties):
+    return Ridge(np.float64(penalties), fit_intercept=False).fit(np.float64(x), np.float64(y))
+
+
+def out_of_fold(x, y, folds, penalties):
+    return np.vstack([reference(np.delete(x, f, 0), np.delete(y, f, 0), penalties).predict(x[f]) for f in folds])
+
+
+@pytest.mark.parametrize("shape", [(2500, 30), (100, 150)], ids=["tall", "wide"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_weights_and_residuals_match_scikit_learn(shape, dtype):
+    x, y, folds, solver = problem(*shape, dtype)
+    fit = solver.fit(y, Progress())
+    np.testing.assert_allclose(fit.weights, reference(x, y, fit.penalties).coef_, atol=2e-4)
+    expected = y - out_of_fold(x, y, folds, fit.penalties)
+    np.testing.assert_allclose(solver.residuals(y, fit.penalties, Progress()), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(("shape", "tolerance"), [((1500, 40), 0.01), ((200, 250), 0.06)], ids=["tall", "wide"])
+def test_penalty_and_cv_r_match_brute_force(shape, tolerance):
+    x, y, folds, solver = problem(*shape)
+    grid = PENALTIES[:24:2]
+    fit = solver.fit(y, Progress(), grid)
+    errors = [np.square(y - out_of_fold(x, y, folds, penalty)).mean(axis=0) for penalty in grid]
+    chosen = out_of_fold(x, y, folds, fit.penalties)
+    assert (np.square(y - chosen).mean(axis=0) / np.min(errors, axis=0)).max() < 1 + tolerance
+    np.testing.assert_allclose(fit.cv_r, correlate_columns(chosen, y), atol=tolerance)
+
+
+def test_a_dead_voxel_scores_zero():
+    _, y, _, solver = problem(100, 10)
+    y[:, 3] = 0
+    fit = solver.fit(y, Progress())
+    assert fit.cv_r[3] == 0
+    assert not fit.weights[3].any()
+
+
+@pytest.mark.parametrize("lengths", [[3, 9], [4, 7, 2, 9, 5, 3, 8]])
+def test_folds_hold_whole_stories(lengths):
+    order, folds = assign_folds(lengths)
+    story_of_row = np.repeat(order, np.array(lengths)[order])
+    assert sorted(story for fold in folds for story in set(story_of_row[fold])) == list(range(len(lengths)))
+    assert sum(len(story_of_row[fold]) for fold in folds) == sum(lengths)
