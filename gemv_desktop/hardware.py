@@ -14,6 +14,7 @@ from gemv_desktop.errors import UserError, first_line
 
 transformers.logging.set_verbosity_error()  # leaving layers out on purpose would print a page of warnings
 transformers.logging.disable_progress_bar()
+torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every length of text, which costs more than it saves
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,9 @@ def load_config(name: str) -> Any:
 
 
 def load_text_encoder(name: str, device: Device) -> tuple[Any, Any]:
-    model = _pretrained(transformers.AutoModel, name, dtype=device.fast_dtype, device_map=device.kind)
+    model = _pretrained(
+        transformers.AutoModel, name, dtype=device.fast_dtype, device_map=device.kind, use_kernels=False
+    )
     return model, _load_tokenizer(name)
 
 
@@ -114,6 +117,7 @@ def load_causal_model(name: str, config: Any, device: Device) -> tuple[Any, Any]
         dtype=device.fast_dtype,
         device_map="auto" if device.kind == "cuda" else device.kind,
         output_loading_info=True,
+        use_kernels=False,  # on a GPU, transformers would otherwise download code and run it
     )
     if report["missing_keys"]:  # transformers would fill them with random numbers
         raise UserError(

@@ -47,6 +47,7 @@ class FeatureModel:
         self._device, self._dtype = model.device, model.dtype
         self._batch_tokens = _BATCH_TOKENS[device.is_gpu]
         self._max_tokens: int = getattr(text_config, "max_position_embeddings", None) or 1 << 20
+        self._window: int = getattr(text_config, "sliding_window", None) or self._max_tokens
         # The first position of a sequence has outsized states, so no word is put there.
         starts = (self._tokenizer.bos_token_id, self._tokenizer.eos_token_id, *self._tokenizer.encode("\n"))
         self._start: int = next(token for token in starts if token is not None)
@@ -148,6 +149,7 @@ class FeatureModel:
 
     def _states(self, sequences: list[list[int]], places: list[list[int]], packed: bool, progress: Progress) -> Floats:
         """The states at some places of each sequence, stacked in order."""
+        packed = packed and max(map(len, sequences), default=0) <= self._window  # a tree's mask knows no window
         ends = np.cumsum([0, *map(len, places)]).tolist()
         states = np.empty((ends[-1], self.width), dtype=np.float32)
         for output, members in (self._run_packed if packed else self._run_plain)(sequences) if sequences else ():

@@ -47,6 +47,9 @@ class Batch:
         self._mask = torch.zeros((1, self._length + room), dtype=torch.long, device=model.device)
         columns = zip(distinct[0][:-1], *distinct[1:], strict=False)  # each prompt keeps a token of its own to read
         shared = sum(1 for _ in takewhile(lambda tokens: len(set(tokens)) == 1, columns))
+        window = getattr(model.config.get_text_config(), "sliding_window", None) or self._length + room
+        if self._length + room > window and len(distinct[0]) < self._length:
+            shared = 0  # padding between the shared part and the rest would use up the window
         # With nothing shared, one masked token is read all the same, to give the stores their shape.
         self._read(slice(0, 1), [distinct[0][:shared] or (-1,)], max(shared, 1))
         self._select_rows([0] * len(distinct))

@@ -49,8 +49,7 @@ class ServerChat:
                 model=self.name, messages=messages, max_completion_tokens=request.max_tokens + _ROOM_TO_REASON
             )
         except (openai.OpenAIError, ValueError) as error:
-            message = self._explain(error)
-            raise UserError(message.replace(self._key, "[key]") if self._key else message) from None
+            raise UserError(self._explain(error)) from None
         if not getattr(completion, "choices", None):
             raise UserError(f"{self._url} did not answer as an LLM server does. Its address usually ends in /v1.")
         choice, usage = completion.choices[0], completion.usage
@@ -79,4 +78,5 @@ class ServerChat:
                 return f"{server} says that the account has no credit left. Add some; finished work is kept."
             case openai.RateLimitError():
                 return f"{server} is refusing requests for now. Wait a minute and try again; finished work is kept."
-        return f"{server} failed: {first_line(error)}. Check the LLM settings and try again; finished work is kept."
+        reason = first_line(ValueError(str(error).replace(self._key, "[key]")) if self._key else error)
+        return f"{server} failed: {reason}. Check the LLM settings and try again; finished work is kept."
