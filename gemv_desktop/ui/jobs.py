@@ -53,6 +53,7 @@ class Lane(QObject):
         super().__init__(parent)
         self._waiting: list[Job] = []
         self._thread: _JobThread | None = None
+        self._is_shut = False
 
     @property
     def current(self) -> Job | None:
@@ -63,6 +64,8 @@ class Lane(QObject):
         return len(self._waiting)
 
     def submit(self, job: Job) -> None:
+        if self._is_shut:
+            return
         if job.key is not None:
             self.cancel(job.key)
         self._waiting.append(job)
@@ -80,6 +83,11 @@ class Lane(QObject):
         if self._thread:
             self._thread.wait()
             self._finish()
+
+    def shut(self) -> None:
+        """For good: a late timer must not start a thread that would outlive the window."""
+        self._is_shut = True
+        self.stop()
 
     def _start_next(self) -> None:
         if self._waiting and not self._thread:

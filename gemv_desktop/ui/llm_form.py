@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from gemv_desktop.errors import UserError
@@ -87,4 +88,5 @@ class LlmField(QWidget):
         self.setLayout(field("LLM", self._button))
 
     def refresh(self) -> None:
-        self._button.setText(str(self._session.preferences.llm()).replace("&", "&&"))
+        name = self.fontMetrics().elidedText(str(self._session.preferences.llm()), Qt.TextElideMode.ElideMiddle, 520)
+        self._button.setText(name.replace("&", "&&"))

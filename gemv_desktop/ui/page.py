@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QLayout, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLabel, QLayout, QScrollArea, QStackedWidget, QWidget
 
 from gemv_desktop.errors import UserError
 from gemv_desktop.ui.session import Session
@@ -16,6 +16,8 @@ from gemv_desktop.workflow.chat import Usage
 from gemv_desktop.workflow.steps import Step
 
 Remedy = tuple[str, Callable[[], object]]
+
+_LEAST_HEIGHT = 570
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,13 @@ class Page(QWidget):
         self.setLayout(self._layout)
 
     def set_content(self, content: QWidget) -> None:
-        self._stack.addWidget(content)
+        """Where settings and notices leave too little room, it scrolls, and the window never grows."""
+        content.setMinimumHeight(_LEAST_HEIGHT)
+        area = QScrollArea(widgetResizable=True)
+        area.setFrameShape(QScrollArea.Shape.NoFrame)
+        area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        area.setWidget(content)
+        self._stack.addWidget(area)
 
     def set_settings(self, layout: QLayout) -> None:
         settings = panel(layout, "card", 12)

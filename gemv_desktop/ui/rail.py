@@ -1,11 +1,11 @@
 """The six steps and their states, down the left of the window."""
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QComboBox, QFrame, QListWidget
 
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.theme import colours, icon
-from gemv_desktop.ui.widgets.basic import column, field, panel, refill
+from gemv_desktop.ui.widgets.basic import column, field, panel, refill, tip
 from gemv_desktop.workflow.steps import State, Step, step_states
 
 _LOOKS = {
@@ -27,6 +27,7 @@ class Rail(QFrame):
         self.steps.setIconSize(QSize(18, 18))
         self.steps.setProperty("role", "steps")
         self.steps.setAccessibleName("Steps")
+        self.steps.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # after a click, keys go to the page
         self.steps.addItems(list(Step))
         self.steps.currentTextChanged.connect(lambda name: session.select(step=Step(name)))
         self.subjects = QComboBox()
@@ -35,6 +36,7 @@ class Rail(QFrame):
         layout = column(self.steps, self._subject_field)
         layout.setContentsMargins(8, 12, 8, 12)
         self.setLayout(layout)
+        session.problem_changed.connect(self._show_states)
 
     def refresh(self) -> None:
         session = self._session
@@ -43,10 +45,14 @@ class Rail(QFrame):
         )
         if session.running_step:
             self.states[session.running_step] = State.RUNNING
-        for place, state in enumerate(self.states.values()):
-            symbol, colour = _LOOKS[state]
-            self.steps.item(place).setIcon(icon(symbol, getattr(colours(), colour)))
-            self.steps.item(place).setToolTip(state.value)
+        self._show_states()
         refill(self.subjects, {own.name: own.name for own in session.subjects}, session.selection.subject)
         self._subject_field.setVisible(bool(session.subjects))
         self.steps.setCurrentRow(list(Step).index(session.selection.step))
+
+    def _show_states(self) -> None:
+        for place, (step, state) in enumerate(self.states.items()):
+            problem = self._session.problems.get(step)
+            symbol, colour = ("close-circle", "error") if problem else _LOOKS[state]
+            self.steps.item(place).setIcon(icon(symbol, getattr(colours(), colour)))
+            self.steps.item(place).setToolTip(tip(str(problem or state.value)))

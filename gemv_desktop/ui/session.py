@@ -114,12 +114,18 @@ class Session(QObject):
 
     def start(self, step: Step, work: Callable[[Progress], T], on_done: Callable[[T], str]) -> None:
         """A long job, with progress and Cancel. `on_done` says what came of it."""
+
+        def fail(error: UserError) -> None:
+            failed = self.running_step or step
+            self.report(failed, error)
+            self.finished.emit(f"Stopped by a problem, which the {failed} step describes.")
+
         self.report(step, None)
         self.jobs.submit(
             StepJob(
                 work,
                 lambda result: self.finished.emit(on_done(result)),
-                lambda error: self.report(self.running_step or step, error),
+                fail,
                 progress=Progress(on_saved=self.changed.emit),
                 step=step,
             )
@@ -130,6 +136,15 @@ class Session(QObject):
         edit = Edit(self, label, redo, undo, before)
         self.undo_stack.push(edit)
         return edit
+
+    def undo(self) -> None:
+        """Typing is saved first, since saving it in the middle of an undo would corrupt the stack."""
+        self.leaving.emit()
+        self.undo_stack.undo()
+
+    def redo(self) -> None:
+        self.leaving.emit()
+        self.undo_stack.redo()
 
     def _reload(self) -> None:
         self.subjects = load_subjects(self._project) if self._project else []
@@ -175,5 +190,5 @@ class Edit(QUndoCommand):
 
     def _run(self, change: Callable[[], object], selection: Selection) -> None:
         change()
+        self._session.changed.emit()  # first, so that the selection is looked up in what is there now
         self._session.select(**vars(selection))
-        self._session.changed.emit()

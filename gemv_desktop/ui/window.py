@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from gemv_desktop.errors import UserError
+from gemv_desktop.project.file import Project
 from gemv_desktop.ui import commands
 from gemv_desktop.ui.data.page import DataPage
 from gemv_desktop.ui.explain.page import ExplainPage
@@ -19,7 +20,7 @@ from gemv_desktop.ui.page import Page
 from gemv_desktop.ui.rail import Rail
 from gemv_desktop.ui.results.page import ResultsPage
 from gemv_desktop.ui.scan.page import ScanPage
-from gemv_desktop.ui.session import Session
+from gemv_desktop.ui.session import Selection, Session
 from gemv_desktop.ui.stories.page import StoriesPage
 from gemv_desktop.ui.theme import apply_theme, colours, icon
 from gemv_desktop.ui.widgets.basic import column, panel, row
@@ -35,7 +36,8 @@ class Window(QMainWindow):
         super().__init__()
         self.session = Session(self)
         self.resize(1280, 800)
-        self._shown: tuple[Step, str] | None = None
+        self._shown: Selection | None = None
+        self._project: Project | None = None  # the one that the pages were made for
         # Several changes in a row cost one refresh, and it happens outside the widget that caused them.
         self._refresh_timer = QTimer(self, singleShot=True, interval=0)
         self._refresh_timer.timeout.connect(self.refresh)
@@ -57,7 +59,9 @@ class Window(QMainWindow):
     def refresh(self) -> None:
         session = self.session
         self._refresh_timer.stop()
-        self._shown = (session.selection.step, session.selection.subject)
+        self._drop_stale_pages()
+        is_other_step = self._shown is None or self._shown.step is not session.selection.step
+        self._shown = session.selection
         self.setWindowTitle(f"{session.project.path.name} – GEM-V Desktop" if session.has_project else "GEM-V Desktop")
         self._stack.setCurrentWidget(self.page)
         try:
@@ -65,6 +69,8 @@ class Window(QMainWindow):
             self.page.refresh()
         except UserError as error:
             self.page.report(error)
+        if is_other_step and not self.rail.steps.hasFocus():
+            self.page.setFocus()
 
     def set_theme(self, name: str) -> None:
         self.session.leaving.emit()
@@ -74,6 +80,8 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         self.hide()
         self.session.close()
+        for lane in (self.session.jobs, self.session.views, self.session.typing):
+            lane.shut()
         self._refresh_timer.stop()
         event.accept()
 
@@ -86,9 +94,22 @@ class Window(QMainWindow):
         self.setCentralWidget(panel(column(row(self.rail, self._stack, gap=0), self.job_bar, gap=0)))
         self.refresh()
 
+    def _drop_stale_pages(self) -> None:
+        """No search, filter or evidence carries over to another project or subject."""
+        session, stale = self.session, set()
+        if session.has_project and session.project != self._project:
+            self._project, stale = session.project, set(Step)
+        elif self._shown and self._shown.subject != session.selection.subject:
+            stale = set(Step) - {Step.DATA, Step.MODEL}  # these two span the subjects
+        for step in stale & self._pages.keys():
+            page = self._pages.pop(step)
+            self._stack.removeWidget(page)
+            page.deleteLater()
+
     def _follow_selection(self) -> None:
-        selection = self.session.selection
-        if self._shown != (selection.step, selection.subject) or self._refresh_timer.isActive():
+        selection, shown = self.session.selection, self._shown
+        is_same_page = shown and (shown.step, shown.subject) == (selection.step, selection.subject)
+        if not is_same_page or self._refresh_timer.isActive():
             self.refresh()
         else:
             self.page.follow_selection()
@@ -104,10 +125,19 @@ class Window(QMainWindow):
         file.addSeparator()
         self._add(file, "&Quit", self.close, keys.Quit)
         edit, stack = self.menuBar().addMenu("&Edit"), session.undo_stack
-        for action, key in ((stack.createUndoAction(self), keys.Undo), (stack.createRedoAction(self), keys.Redo)):
-            action.setShortcuts(key)
-            edit.addAction(action)
-        edit.aboutToShow.connect(session.leaving)
+        undo, redo = self._add(edit, "&Undo", session.undo), self._add(edit, "&Redo", session.redo)
+        undo.setShortcuts(keys.Undo)
+        redo.setShortcuts(keys.Redo)
+
+        def name_steps() -> None:
+            session.leaving.emit()
+            undo.setText(f"&Undo {stack.undoText()}".strip())
+            redo.setText(f"&Redo {stack.redoText()}".strip())
+
+        for action, changed in ((undo, stack.canUndoChanged), (redo, stack.canRedoChanged)):
+            action.setEnabled(False)
+            changed.connect(action.setEnabled)
+        edit.aboutToShow.connect(name_steps)
         edit.addSeparator()
         self._add(edit, "&LLM settings…", lambda: LlmForm(self, session).open())
         view, themes = self.menuBar().addMenu("&View"), QActionGroup(self)

@@ -99,8 +99,14 @@ class EvidencePanel(QWidget):
             self._show_scores((explanation.score, explanation.checking_score))
         self._render()
 
+    def restore_wording(self) -> None:
+        if self._explanation:
+            self.wording.setText(self._explanation.text)
+            self._try_wording()
+
     def _try_wording(self) -> None:
         explanation, session = self._explanation, self._session
+        session.typing.cancel("hypothesis")
         if explanation is None or self.wording.isReadOnly() or not self.wording.text().strip():
             self.scores.clear()
             self.held_out.clear()

@@ -136,7 +136,7 @@ class ProposalForm(asking.Form):
         targets: Mapping[int, Target],
         take: Callable[[Sequence[reviewing.Proposal]], None],
     ) -> None:
-        super().__init__(parent, "Propose a set", 980)
+        super().__init__(parent, "Propose a set", 1160)
         self._session, self._targets, self._take = session, targets, take
         self._proposals: Sequence[reviewing.Proposal] = ()
         self.count, self.table = (

@@ -59,6 +59,8 @@ class ExplainPage(Page):
         on_key(self.list.table, "A", partial(self._judge, Verdict.ACCEPTED))
         on_key(self.list.table, "R", partial(self._judge, Verdict.REJECTED))
         on_key(self.list.table, "E", self._start_editing)
+        on_key(self.evidence.wording, "Escape", self._stop_editing)
+        self.setFocusProxy(self.list.table)
         self._bare_voxel = label(role="heading")
         self.explain_voxel_button = button(
             "Explain it", lambda: self._explain(TargetChoice(voxels=[session.selection.voxel or 0])), role="primary"
@@ -140,6 +142,7 @@ class ExplainPage(Page):
         self.empty_row.insertWidget(2, self._other_targets)
         self._llm, self._seed = LlmField(self.session), number(0, 999_999, 0)
         self._plain = QCheckBox("The paper's plain procedure")
+        self._plain.setMinimumHeight(30)  # as tall as the fields beside it
         self.set_settings(row(self._llm, field("Seed", self._seed), field("Method", self._plain), None, gap=20))
 
     def _current_item(self) -> int:
@@ -171,6 +174,10 @@ class ExplainPage(Page):
     def _start_editing(self) -> None:
         self.evidence.wording.setFocus()
         self.evidence.wording.selectAll()
+
+    def _stop_editing(self) -> None:
+        self.evidence.restore_wording()
+        self.list.table.setFocus()
 
     def _judge(self, verdict: Verdict) -> None:
         if own := self._current():

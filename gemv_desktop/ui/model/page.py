@@ -27,7 +27,7 @@ class ModelPage(Page):
         super().__init__(session)
         self._fits: list[Fit] = []
         self._settings_of: object = None  # the project and fits that the settings were filled from
-        self.settings, self._estimate = ModelSettings(), label(role="muted")
+        self.settings, self._estimate = ModelSettings(), label(role="muted", wrap=True)
         self.settings.changed.connect(self._request_estimate)
         self.fit_button = button("Fit", self._fit, "play", hint="Fit every subject with the models in the settings")
         self.actions_row.addWidget(self.fit_button)
@@ -107,9 +107,8 @@ class ModelPage(Page):
         for fit, colour in zip(self._fits, (colours().positive, colours().negative), strict=False):
             counts, name = np.histogram(fit.scores.test_r, edges)[0], html.escape(fit.spec.short_name)
             pen = pg.mkPen(colour, width=1.5)
-            self.histogram.item.plot(
-                edges, counts, stepMode="center", fillLevel=0, brush=f"{colour}38", pen=pen, name=name
-            )
+            self.histogram.item.plot(edges, counts, stepMode="center", fillLevel=0, brush=f"{colour}38", pen=pen)
+            self.histogram.item.plot(pen=pen, name=name)  # a plain line in the legend
 
     def _show_course(self, result: tuple[Floats, list[Floats]]) -> None:
         measured, predictions = result

@@ -53,15 +53,16 @@ class Charts(QWidget):
         for changed in (state.story_changed, self.left.currentChanged, self.right.currentChanged):
             changed.connect(self._show)
         self._drawn: object = None
+        self._drawn_scores: object = None
 
     def _show(self) -> None:
         """Only the charts in view, and not for each keystroke: they wait for the story's new scores."""
         state, tabs = self._state, (self.left, self.right)
         scores = state.scores or state.older_scores
-        subject = (id(scores), state.session.selection, [own.currentIndex() for own in tabs], len(state.stories))
+        subject = (state.session.selection, [own.currentIndex() for own in tabs], len(state.stories))
         self.left.setTabText(0, "Predicted drive" if state.scores or state.problem else "Predicted drive (pending)")
-        if subject != self._drawn or scores is None:
-            self._drawn = subject
+        if subject != self._drawn or scores is None or scores is not self._drawn_scores:
+            self._drawn, self._drawn_scores = subject, scores
             self.left.setTabVisible(1, scores is not None and len(scores.drive) > 1)
             for own in tabs:
                 self._painters[own.currentWidget()]()

@@ -15,6 +15,7 @@ _LINE_HEIGHT = 140  # per cent
 class Editor(QTextEdit):
     typed = Signal()
     undo_wanted = Signal()
+    redo_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__(acceptRichText=False, tabChangesFocus=True)
@@ -57,6 +58,8 @@ class Editor(QTextEdit):
         """Undo goes through the typing first, and then on to the app's own changes."""
         if event.matches(QKeySequence.StandardKey.Undo) and not self.document().isUndoAvailable():
             self.undo_wanted.emit()
+        elif event.matches(QKeySequence.StandardKey.Redo) and not self.document().isRedoAvailable():
+            self.redo_wanted.emit()
         else:
             super().keyPressEvent(event)
 

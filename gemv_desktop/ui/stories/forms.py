@@ -42,7 +42,7 @@ class VersionsForm(asking.Form):
                     "Written by", ["You" if own.author == USER else own.author.rpartition("/")[2] for own in versions]
                 ),
                 Column("Mode", [own.mode for own in versions], width=90),
-                Column("When (UTC)", [own.created[:16] for own in versions], width=130),
+                Column("When (UTC)", [own.created[:16] for own in versions], width=146),
                 Column("Drive", [own.drive for own in versions], "+.2f", 64, "In σ, when it was last in the story"),
                 Column("Check", [own.checking_drive for own in versions], "+.2f", 64),
             ]
@@ -61,6 +61,7 @@ class VersionsForm(asking.Form):
         )
 
     def _compare(self, item: int) -> None:
+        self.go_button.setEnabled(self._versions[item] != self._state.paragraph.version)
         old, new, theme, parts = self._state.paragraph.text.split(), self._versions[item].text.split(), colours(), []
         for kind, start, stop, new_start, new_stop in difflib.SequenceMatcher(
             None, old, new, autojunk=False

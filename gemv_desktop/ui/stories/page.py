@@ -22,6 +22,7 @@ from gemv_desktop.ui.widgets.basic import (
     card,
     choice,
     column,
+    label,
     menu_button,
     on_key,
     refill,
@@ -88,10 +89,14 @@ class StoriesPage(Page):
         }
         for key, command in keys.items():
             on_key(self.paragraphs, key, command)
-        on_key(panel.editor, "Escape", self.paragraphs.setFocus)
+        for typed_in in (panel.editor, self.drive.note):
+            on_key(typed_in, "Escape", self.paragraphs.setFocus)
+        self.drive.note.returnPressed.connect(self.paragraphs.setFocus)
+        self.setFocusProxy(self.paragraphs)
         heading = row(self.story_box, more, gap=4)
         heading.setStretch(0, 1)
-        top = side_by_side((card(heading, self.paragraphs), 24), (card(panel), 51), (card(self.drive), 25))
+        hint = label("A approves · E edits · N notes", "muted")
+        top = side_by_side((card(heading, self.paragraphs, hint), 24), (card(panel), 51), (card(self.drive), 25))
         self.set_content(stacked((top, 11), (self.charts, 9)))
         theme = colours()
         self._looks = {

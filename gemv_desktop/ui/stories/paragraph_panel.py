@@ -29,7 +29,8 @@ class ParagraphPanel(QWidget):
     def __init__(self, state: StoryState, may_spend: Callable[[Usage], bool]) -> None:
         super().__init__()
         self._state, self._session, self._may_spend = state, state.session, may_spend
-        self._shown: object = None  # the paragraph in the editor
+        self._shown: int | None = None  # the paragraph in the editor
+        self._refused: dict[int, str] = {}  # by paragraph: text that could not be saved, kept for the user's return
         self._is_unsaved = False
         self.title, self.detail = label(role="heading"), label(role="muted")
         self.title.setMinimumWidth(1)
@@ -78,8 +79,10 @@ class ParagraphPanel(QWidget):
         self._save_timer = QTimer(self, singleShot=True, interval=_SAVE_MS)
         self._save_timer.timeout.connect(self._save)
         self.editor.typed.connect(self._note_typing)
-        self.editor.undo_wanted.connect(self._session.undo_stack.undo)
-        on_key(self.editor, "Ctrl+Return", self.approve)
+        self.editor.undo_wanted.connect(self._session.undo)
+        self.editor.redo_wanted.connect(self._session.redo)
+        for key in ("Ctrl+Return", "Ctrl+Enter"):
+            on_key(self.editor, key, self.approve)
         self._session.leaving.connect(self._save)
         state.story_changed.connect(self._show)
         state.scores_changed.connect(self._show_scores)
@@ -88,6 +91,9 @@ class ParagraphPanel(QWidget):
         """Approve and move on; on an approved paragraph, take the approval back."""
         self._save()
         state, position = self._state, self._state.position
+        self.approve_button.setChecked(state.paragraph.approved)  # until the change has gone through
+        if self._is_unsaved:
+            return  # it would approve a text other than the one in view
         paragraphs, approving = state.story.paragraphs, not state.paragraph.approved
         following = [*range(position + 1, len(paragraphs)), *range(position)]
         waiting = [place for place in following if paragraphs[place].version and not paragraphs[place].approved]
@@ -144,10 +150,14 @@ class ParagraphPanel(QWidget):
 
     def _show(self) -> None:
         state, paragraph, project = self._state, self._state.paragraph, self._session.project
-        is_other = self._shown != (project, paragraph.id)
+        is_other = self._shown != paragraph.id
+        if is_other and self._is_unsaved and self._shown is not None:
+            self._refused[self._shown] = self.editor.toPlainText()
         if is_other or (not self._is_unsaved and paragraph.text != self.editor.toPlainText()):
-            self._shown, self._is_unsaved = (project, paragraph.id), False
-            self.editor.show_text(paragraph.text)
+            self._shown, self._is_unsaved = paragraph.id, False
+            if paragraph.id in self._refused:
+                self._note_typing()
+            self.editor.show_text(self._refused.pop(paragraph.id, paragraph.text))
         self.title.setText(f"{state.position + 1}. {describe_paragraph(state.story, state.position)}")
         names = [state.targets[aim.target].name for aim in paragraph.aims]
         mode = (

@@ -17,6 +17,7 @@ from gemv_desktop.ui.session import Edit, Session
 from gemv_desktop.workflow import editing, scoring
 from gemv_desktop.workflow.editing import Change
 from gemv_desktop.workflow.scoring import StoryScores
+from gemv_desktop.workflow.steps import Step
 
 _RESCORE_MS = 500  # the whole story waits for a pause in typing
 _BURST_SECONDS = 20  # typing without a longer break is one version and one step of undo
@@ -96,6 +97,7 @@ class StoryState(QObject):
         change = make(session.project, self.story, *values)
         if self.reload() and then is not None:
             self.select(min(then, len(self.story.paragraphs) - 1))
+        session.report(Step.STORIES, None)
         session.record(name, partial(change.apply, session.project), partial(change.undo, session.project), selection)
         session.changed.emit()
 
@@ -104,12 +106,17 @@ class StoryState(QObject):
         change = editing.edit_text(project, self.story, position, text)
         version, stack = change.after[position].version, session.undo_stack
         assert version is not None
+        previous = self.paragraph.version
+        # Before anything redraws, or the editor would go back to the old text and lose the cursor.
+        self._adopt(load_story(project, self.story.id))
+        self.stories = [self.story if own.id == self.story.id else own for own in self.stories]
+        self._rescore.start()
         on_top = burst and stack.index() == stack.count() > 0 and stack.command(stack.count() - 1) is burst.edit
         if (
             burst
             and on_top
-            and self.paragraph.version
-            and burst.version.id == self.paragraph.version.id
+            and previous
+            and burst.version.id == previous.id
             and time.monotonic() - burst.last_key < _BURST_SECONDS
         ):
             discard_version(project, burst.version)
@@ -125,15 +132,12 @@ class StoryState(QObject):
                 "typing", partial(change.apply, project), partial(change.undo, project), session.selection
             )
         self._burst = _Burst(edit, change, version, time.monotonic())
-        self._adopt(load_story(project, self.story.id))
-        self.stories = [self.story if own.id == self.story.id else own for own in self.stories]
         session.views.cancel("story scores")
         self._asked = None
         work = partial(scoring.score_paragraph, project, self.story, position)
         session.typing.submit(
             Job(work, partial(self._show_quick, self.story.digest, position), self._fail, "paragraph", self)
         )
-        self._rescore.start()
         self.story_changed.emit()
 
     def _adopt(self, story: Story) -> None:

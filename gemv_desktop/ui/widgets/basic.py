@@ -163,6 +163,7 @@ class Notice(QFrame):
         symbol = QLabel()
         symbol.setPixmap(icon("alert-outline", getattr(colours(), role)).pixmap(18, 18))
         self.message = label(wrap=True)
+        self.message.setMinimumWidth(1)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._remedy: Callable[[], object] = lambda: None
         self.remedy_button = button("", lambda: self._remedy())

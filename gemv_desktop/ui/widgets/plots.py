@@ -13,10 +13,10 @@ from PySide6.QtGui import QAction, QFont, QFontMetrics, QPainterPath
 from PySide6.QtWidgets import QGraphicsPathItem, QWidget
 
 from gemv_desktop.arrays import Floats
-from gemv_desktop.files import written_whole
 from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets import asking
 from gemv_desktop.ui.widgets.basic import column, tip
+from gemv_desktop.ui.widgets.pictures import save_picture
 
 _LABEL_PIXELS = 11
 _LONGEST_LABEL = 130  # pixels
@@ -28,6 +28,7 @@ class Plot(QWidget):
     def __init__(self, name: str, x_label: str = "", y_label: str = "") -> None:
         super().__init__()
         self._name = name
+        self._row_names: list[str] | None = None
         self.setAccessibleName(name)
         self.view = pg.PlotWidget(background=colours().surface, enableMenu=False)
         self.view.setAntialiasing(True)
@@ -42,6 +43,7 @@ class Plot(QWidget):
             self.style_axis(self.item.getAxis(side), text)
         self.setLayout(column(self.view))
         self.setMinimumHeight(120)
+        self.item.getViewBox().sigResized.connect(self._label_rows)
         self.view.scene().sigMouseClicked.connect(self._announce)
         export = QAction("Export as picture…", self)
         export.triggered.connect(self.export)
@@ -60,8 +62,8 @@ class Plot(QWidget):
         """Row 0 is on top."""
         metrics = QFontMetrics(self._font)
         short = [metrics.elidedText(name, Qt.TextElideMode.ElideRight, _LONGEST_LABEL) for name in names]
-        axis = self.item.getAxis("left")
-        axis.setTicks([list(enumerate(short))])
+        axis, self._row_names = self.item.getAxis("left"), short
+        self._label_rows()
         axis.setStyle(tickLength=0, hideOverlappingLabels=False)
         axis.setWidth(max(map(metrics.horizontalAdvance, short), default=0) + 12)
         self.item.invertY(True)
@@ -81,14 +83,14 @@ class Plot(QWidget):
         return box.mapSceneToView(scene_point) if box.sceneBoundingRect().contains(scene_point) else None
 
     def export(self) -> None:
-        from pyqtgraph import exporters
-
         if path := asking.ask_new_file(self, "Export the plot", f"{self._name}.png", "Picture (*.png *.svg)"):
-            exporter = (exporters.SVGExporter if path.suffix.lower() == ".svg" else exporters.ImageExporter)(self.item)
-            if path.suffix.lower() != ".svg":
-                exporter.parameters()["width"] = 3 * self.view.width()
-            with written_whole(path) as scratch:
-                exporter.export(str(scratch))
+            save_picture(self.view, path)
+
+    def _label_rows(self) -> None:
+        """Every second or third row, where the names would run into each other."""
+        if self._row_names is not None:
+            step = math.ceil(len(self._row_names) * (_LABEL_PIXELS - 1) / max(self.item.getViewBox().height(), 1)) or 1
+            self.item.getAxis("left").setTicks([list(enumerate(self._row_names))[::step]])
 
     def _announce(self, event: Any) -> None:
         if event.button() is Qt.MouseButton.LeftButton and (place := self.place_of(event.scenePos())) is not None:
@@ -125,6 +127,8 @@ class Bars(Plot):
         if marks is not None:
             ys = (rows[:, None] + [-0.42, 0.42]).ravel()
             self.item.plot(np.repeat(marks, 2), ys, connect="pairs", pen=pg.mkPen(theme.text, width=1.5))
+        spacing = next((own for own in (0.5, 1, 2, 5) if np.ptp(ends) <= 3 * own), 10)
+        self.item.getAxis("bottom").setTickSpacing(spacing, spacing)
         self.item.setXRange(ends.min(), ends.max(), padding=0.05)
 
     def _announce_row(self, _x: float, y: float) -> None:
