@@ -23,6 +23,11 @@ def run(arguments: Sequence[str]) -> int:
     except UserError as error:
         print(f"gemv: {error}", file=sys.stderr)
         return 1
+    except OSError as error:
+        if error.filename is None:  # not about a path that the user could change
+            raise
+        print(f"gemv: Cannot use {error.filename}: {error.strerror}. Check its name and permissions.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("\ngemv: Cancelled. Finished work is saved, and the same command resumes.", file=sys.stderr)
         return _INTERRUPTED

@@ -52,6 +52,9 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     own.add_argument("path", type=Path, metavar="FILE")
     own.add_argument("--approve", action="store_true")
 
+    own = command("approve", "approve every paragraph of stories that you have read", subjects=False)
+    own.add_argument("stories", nargs="+", metavar="STORY")
+
     own = command("export", "freeze the approved stories and write their text and word timings")
     own.add_argument("folder", type=Path, metavar="FOLDER")
 
@@ -90,9 +93,7 @@ def _explain_options(parser: argparse.ArgumentParser) -> None:
     _repeated(parser, "--selective", "NAME:RIVAL[,RIVAL]", "a region against its rivals")
     _repeated(parser, "--pattern", "FILE", "a map with a value for each voxel", Path)
     parser.add_argument("--sample", type=int, metavar="N", help="N stable voxels that are unlike each other")
-    parser.add_argument(
-        "--clusters", type=int, default=0, metavar="N", help="N clusters of voxels with similar weights"
-    )
+    parser.add_argument("--clusters", type=int, metavar="N", help="N clusters of voxels with similar weights")
     parser.add_argument("--checkerboard", action="store_true", help="a checkerboard, placed by the training responses")
     parser.add_argument("--senses", choices=("ngrams", "models"), help="look for further explanations of each target")
     parser.add_argument("--accept", action="store_true", help="accept the explanations without review")

@@ -22,7 +22,7 @@ def progress_bar() -> Iterator[Progress]:
     progress, finished = Progress(), threading.Event()
 
     def show() -> None:
-        label = progress.status().label
+        said = {progress.status().label}  # a stage comes back after each aside
         with tqdm(
             total=1.0,
             file=sys.stderr,
@@ -32,8 +32,9 @@ def progress_bar() -> Iterator[Progress]:
         ) as bar:
             while not finished.wait(_REFRESH_SECONDS):
                 status = progress.status()
-                if bar.disable and status.label != label:
-                    say(label := status.label)
+                if bar.disable and status.label not in said:
+                    said.add(status.label)
+                    say(status.label)
                 elif not bar.disable:
                     bar.n, bar.desc = status.fraction or 0, status.label
                     bar.set_postfix_str(

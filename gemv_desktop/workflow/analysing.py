@@ -16,7 +16,7 @@ from gemv_desktop.explain.targets import Target, voxels_of
 from gemv_desktop.progress import Progress
 from gemv_desktop.project import scans as stored
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.frozen import FrozenStory, freeze, load_frozen
+from gemv_desktop.project.frozen import FrozenStory, freeze, load_frozen, preview_frozen
 from gemv_desktop.project.scans import Analysis, Outcome, Scan
 from gemv_desktop.project.subjects import load_subject
 from gemv_desktop.project.targets import load_targets
@@ -78,13 +78,14 @@ def simulate_scans(project: Project, subject: str, progress: Progress, seed: int
         )
     approved = approved_stories(project, [subject])
     fit, training = fitted.fits[1], fitted.trainings[1]
-    model, stories = models.model_of(fit, progress), freeze(project, approved)
+    model, stories = models.model_of(fit, progress), [preview_frozen(story, story.name) for story in approved]
     targets = _targets_of(project, stories)
     voxels = voxels_of(list(targets.values()))
     weights = training.weights(voxels)
     noise = NoiseSource(training.residuals(voxels, fit.scores.penalties[voxels]), seed)
     scans = []
-    for story in progress.each("Scanning the virtual participant", stories):
+    # Frozen only now, so that a rehearsal that fails for want of the dataset uses up no story's name.
+    for story in progress.each("Scanning the virtual participant", freeze(project, approved)):
         states = model.word_states(story.timed.transcript.words, progress)
         signal, clock = predict_scan(story.timed, states, weights, fit.scaling, fitted.subject.tr)
         responses, source = zscore(signal + noise.take(clock.rows)), f"virtual participant, {fit.spec}, seed {seed}"

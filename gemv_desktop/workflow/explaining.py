@@ -20,6 +20,7 @@ from gemv_desktop.workflow.chat import RecordedChat, Usage
 from gemv_desktop.workflow.choosing import TargetChoice, choose_targets
 from gemv_desktop.workflow.fitted import FittedSubject
 from gemv_desktop.workflow.preferences import LlmChoice
+from gemv_desktop.workflow.training import require_unchanged
 
 NO_EXPLANATION = "(a pattern has no explanation)"
 _TARGETS_AT_ONCE = 9  # their candidates fill one batch of the local LLM
@@ -108,6 +109,7 @@ class _Explainer:
         waiting = [target for target in targets if self._method.senses or known.get(target.name) not in fresh]
         failed = 0
         if waiting:
+            require_unchanged(self.fitted.subject, self._progress)  # before the LLM is paid
             self.fitted.prepare()
             self._progress.stage(
                 f"Explaining {len(waiting)} {'target' if len(waiting) == 1 else 'targets'}", len(waiting)

@@ -1,6 +1,7 @@
 """A subject with its fitted models: what every step after Model starts from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +17,7 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import Fit, load_fits
 from gemv_desktop.project.subjects import load_subject
 from gemv_desktop.workflow.catalogues import cross_covariance, load_catalogue, load_scorer
-from gemv_desktop.workflow.training import Training, stacked_responses
+from gemv_desktop.workflow.training import Training, require_unchanged, stacked_responses
 
 
 def require_fits(project: Project, subject: str) -> list[Fit]:
@@ -68,6 +69,7 @@ class FittedSubject:
 
     def held_out_responses(self, targets: Sequence[Target]) -> Floats:
         """(rows of the held-out stories, targets), as measured."""
+        require_unchanged(replace(self.subject, runs=tuple(self.subject.test)), self.progress)
         voxels = voxels_of(targets)
         responses = stacked_responses(self.subject.test, voxels, self.progress)
         return np.column_stack([target.combine(responses, voxels) for target in targets])

@@ -60,8 +60,14 @@ def plan_writing(project: Project, subject: str, recipe: Recipe, count: int) -> 
 
 
 def _plan_stories(project: Project, subject: str, recipe: Recipe, count: int) -> list[Plan]:
+    require_fits(project, subject)
     check_templates(recipe.templates)
     aims = aims_for(project, subject, recipe.design)
+    if recipe.design is Design.ROI and len(aims) < 2:
+        raise UserError(
+            f"The ROI design needs accepted explanations of at least two regions, and {subject} has {len(aims)}. "
+            "Explain more regions, or choose the single design."
+        )
     similarity = aim_similarity(project, subject, aims) if aims else np.zeros((0, 0))
     units = design_units(recipe.design, aims, similarity)
     apart = [] if recipe.design in (Design.PAIRS, Design.PATTERN) else pairs_to_keep_apart(aims, similarity)

@@ -174,6 +174,8 @@ def _predict(project: Project, story: Story, fit: Fit, states: Floats) -> checks
 
 
 def _word_effects(project: Project, story: Story, fit: Fit, parts: Sequence[Floats]) -> list[Floats]:
+    if not story.aims:  # as in a story from elsewhere, until its paragraphs are assigned
+        return [np.zeros(len(part), dtype=np.float32) for part in parts]
     directions = directions_of(aim_weights(project, fit, story.aims), fit.scaling)
     effects = zscore(np.concatenate(parts) @ directions.T)
     by_paragraph = np.split(effects, np.cumsum([len(part) for part in parts])[:-1])
