@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLabel
 from window_driver import cells
 
 from gemv_desktop.project.stories import load_stories, load_versions
-from gemv_desktop.workflow import planning
+from gemv_desktop.workflow import editing, planning
 from gemv_desktop.workflow.editing import LONGEST_PARAGRAPH
 from gemv_desktop.workflow.steps import Step
 
@@ -35,7 +35,7 @@ def test_typing_is_saved_at_once_as_one_version_and_rescored(ui):
     page, before = ui.page, saved(ui)[1].text
     drive, quick = page.drive.facts["Steering model"], []
     old_drive = drive.text()
-    page.state.scores_changed.connect(lambda: quick.append((drive.text(), page.drive.pending.text())))
+    page.state.scores_changed.connect(lambda: quick.append(drive.text()))
     ui.append(page.panel.editor, "")
     for word in (" Then", " nothing", " happened", " at", " all."):
         QTest.keyClicks(page.panel.editor, word)
@@ -45,12 +45,23 @@ def test_typing_is_saved_at_once_as_one_version_and_rescored(ui):
     ui.settle()
     assert not cells(page.paragraphs, 1)[2].endswith("…")
     assert drive.text() != old_drive
-    assert all(pending == "pending" for _, pending in quick[:1]) and quick
+    assert not quick[-1].endswith("…")
     assert page.panel.editor.extraSelections()
     ui.press("Escape", "Ctrl+Z")
     assert page.panel.editor.toPlainText() == saved(ui)[1].text == before
     ui.press(REDO)
     assert page.panel.editor.toPlainText() == saved(ui)[1].text == versions(ui)[1]
+
+
+def test_scoring_resumes_after_a_look_at_another_story(ui):
+    ui.settle()
+    first, second = load_stories(ui.session.project)
+    editing.edit_text(ui.session.project, first, 1, "We ate warm bread and soup by the fire.")
+    ui.window.refresh()
+    for story in (second, first):
+        ui.session.select(story=story.id)
+    ui.settle()
+    assert not ui.page.drive.pending.text()
 
 
 def test_no_way_of_leaving_loses_typing(ui):

@@ -112,8 +112,7 @@ class StoriesPage(Page):
         self.settings.refresh()
         explanations = load_explanations(session.project, session.selection.subject)
         self._paste_button.setVisible(bool(explanations))
-        is_writing = session.running_step is self.step
-        self.write_button.setEnabled(not is_writing)
+        self.write_button.setEnabled(session.running_step is not self.step)
         if not state.reload():
             if not any(own.status is Verdict.ACCEPTED for own in explanations):
                 return self.needs(Step.EXPLAIN, "accepted explanations")
@@ -122,15 +121,23 @@ class StoriesPage(Page):
                 "searching for text that drives its target. You then edit and approve each one."
             )
             return Empty("Write stories that drive the targets", text, ("Write stories", self._write))
-        if not is_writing and not all(story.is_written for story in state.stories):
+        self._warn()
+        return None
+
+    def show_selection(self) -> None:
+        story = self.state.story
+        self.state.follow_selection()
+        if self.state.story is not story:
+            self._warn()
+
+    def _warn(self) -> None:
+        session, state = self.session, self.state
+        self.notice.say("")
+        if session.running_step is not self.step and not all(story.is_written for story in state.stories):
             self.notice.say("Writing was stopped before the end.", ("Carry on", partial(self._write, 0)))
         elif warnings := planning.likeness_warnings(session.project, state.story.subject, state.story.aims):
             self.notice.say(warnings[0] + (f" So do {len(warnings) - 1} more pairs." if len(warnings) > 1 else ""))
             self.notice.setToolTip(tip("\n".join(warnings)))
-        return None
-
-    def show_selection(self) -> None:
-        self.state.follow_selection()
 
     def _show_story(self) -> None:
         state, story = self.state, self.state.story

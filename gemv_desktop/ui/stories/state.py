@@ -163,6 +163,7 @@ class StoryState(QObject):
             work = partial(scoring.score_story, session.project, story)
             session.views.submit(Job(work, self._show_scores, self._fail, "story scores", self))
         elif self.scores is not None:
+            self._asked = None  # warming up takes the place of that request
             session.views.submit(Job(partial(scoring.warm_up, session.project, story), key="story scores"))
 
     def _show_quick(self, digest: str, position: int, result: tuple[Floats, Floats]) -> None:

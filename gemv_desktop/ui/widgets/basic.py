@@ -177,6 +177,7 @@ class Notice(QFrame):
 
     def say(self, text: str, remedy: tuple[str, Callable[[], object]] | None = None) -> None:
         self.message.setText(text)
+        self.setToolTip("")
         self.remedy_button.setVisible(remedy is not None)
         if remedy:
             self.remedy_button.setText(remedy[0])

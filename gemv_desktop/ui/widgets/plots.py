@@ -73,6 +73,7 @@ class Plot(QWidget):
         """Above the plot, where it hides nothing."""
         legend = pg.LegendItem(colCount=columns, labelTextColor=colours().muted, labelTextSize="12px", frame=False)
         legend.layout.setContentsMargins(0, 0, 0, 0)
+        legend.setFlag(legend.GraphicsItemFlag.ItemIgnoresTransformations, False)  # or exports would not magnify it
         legend.setMaximumHeight(22)
         self.item.layout.removeItem(self.item.getAxis("top"))
         self.item.layout.addItem(legend, 1, 1, alignment=Qt.AlignmentFlag.AlignRight)
