@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
 
 from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Progress
@@ -12,9 +12,11 @@ from gemv_desktop.project.frozen import load_frozen
 from gemv_desktop.project.scans import Analysis
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.widgets import asking
-from gemv_desktop.ui.widgets.basic import button, label
+from gemv_desktop.ui.widgets.basic import button, column, label, panel
 from gemv_desktop.workflow import analysing
 from gemv_desktop.workflow.steps import Step
+
+_TALLEST_LIST = 440
 
 
 def rehearse(session: Session) -> None:
@@ -39,13 +41,17 @@ class ScansForm(asking.Form):
             named = [str(path) for path in dropped if analysing.story_named_in(path, names) == name]
             edit = self.files[name] = QLineEdit(named[0] if len(named) == 1 else "", placeholderText="Not scanned")
             edit.setAccessibleName(f"Scan of {name}")
-            for column, part in enumerate((label(name), edit, button("Choose…", partial(self._browse, name)))):
-                grid.addWidget(part, place, column)
+            for side, part in enumerate((label(name), edit, button("Choose…", partial(self._browse, name)))):
+                grid.addWidget(part, place, side)
         text = (
             "Give each story its scan: an HDF5 file with a rows × voxels array named “data”, preprocessed like the "
             "training runs or only motion-corrected. A scan replaces that story's earlier one."
         )
-        self.lay_out("Analyse", label(text, "muted", wrap=True), grid)
+        area, listed = QScrollArea(widgetResizable=True), panel(column(grid, None))
+        area.setFrameShape(QScrollArea.Shape.NoFrame)
+        area.setWidget(listed)
+        area.setMinimumHeight(min(listed.sizeHint().height(), _TALLEST_LIST))
+        self.lay_out("Analyse", label(text, "muted", wrap=True), area)
 
     def submit(self) -> None:
         pairs = [(name, Path(edit.text().strip())) for name, edit in self.files.items() if edit.text().strip()]
