@@ -4,6 +4,7 @@ import json
 import random
 import re
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from gemv_desktop.demo.brain import demo_selectivities
@@ -17,7 +18,7 @@ class FakeLlm:
 
     def __init__(self):
         self.requests, self.headers, self.respond = [], [], self.answer
-        self._random = random.Random(0)
+        self._asked, self._lock = Counter(), threading.Lock()
         fake = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -49,17 +50,20 @@ class FakeLlm:
         self._thread.join()
 
     def answer(self, body):
+        with self._lock:  # the nth reply to a prompt is always the same, however the threads run
+            self._asked[key := json.dumps(body["messages"])] += 1
+            draw = random.Random(f"{self._asked[key]} {key}")
         prompts = [message["content"] for message in body["messages"] if message["role"] == "user"]
         words = re.findall(r"[a-z']+", prompts[-1].lower())
         if prompts[-1].startswith(("Words:", "Phrases:", "These phrases")):
             return max(TOPICS, key=lambda topic: sum(word in TOPICS[topic] for word in words))
         if prompts[-1].startswith("Give ten"):
-            return ", ".join(self._random.sample(TOPICS.get(words[-1], FILLER), 10))
+            return ", ".join(draw.sample(TOPICS.get(words[-1], FILLER), 10))
         asked = next((prompt for prompt in reversed(prompts) if prompt.startswith("Write")), "")
         about = re.search(r"make it about ([^,]*),", asked)
         topical = [word for topic in TOPICS if about and topic in about[1] for word in TOPICS[topic]]
         length = int(found[1]) if (found := re.search(r"about (\d+) words", asked)) else 8
-        text = [self._random.choice(topical if topical and n % 3 == 0 else FILLER) for n in range(length)]
+        text = [draw.choice(topical if topical and n % 3 == 0 else FILLER) for n in range(length)]
         return " ".join(" ".join(text[start : start + 9]).capitalize() + "." for start in range(0, length, 9))
 
 

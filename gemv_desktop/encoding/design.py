@@ -52,7 +52,7 @@ def delayed_design(values: Floats, word_times: Floats, row_times: Floats, tr: fl
 
 def sum_over_delays(weights: Floats) -> Floats:
     """(targets, delays × width) to (targets, width): the response to a feature, whenever it comes."""
-    return np.asarray(weights.reshape(len(weights), len(DELAYS), -1).sum(axis=1))
+    return np.asarray(weights.reshape(len(weights), len(DELAYS), weights.shape[1] // len(DELAYS)).sum(axis=1))
 
 
 def predict(

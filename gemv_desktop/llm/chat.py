@@ -23,7 +23,7 @@ class Request:
     one_line: bool = False
     prose_words: int = 0  # write one paragraph, and stop at the first sentence end after this many words
     favoured: tuple[str, ...] = ()  # words to lean towards, each once
-    revises: bool = False  # it may repeat its previous reply, as prose otherwise may not
+    said: str = ""  # text that the reply should not copy from
 
 
 @dataclass(frozen=True)

@@ -67,8 +67,7 @@ class LocalChat:
         answers = []
         for index, request in enumerate(requests):
             earlier = Counter(self._tokenizer.encode(request.reply_start, add_special_tokens=False))
-            prose = [text for role, text in request.messages if role == "assistant" and request.prose_words]
-            said = runs_of(" ".join([*(prose[:-1] if request.revises else prose), request.reply_start]))
+            said = runs_of(f"{request.said} {request.reply_start}")
             random, favoured = np.random.default_rng(request.seed), favoured_of(request.favoured) - set(earlier)
             answers.append(
                 _Answer(index, request, prompt_of(replace(request, seed=0)), random, favoured, earlier, set(said))

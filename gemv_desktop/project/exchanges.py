@@ -10,7 +10,9 @@ from gemv_desktop.project.file import Project
 
 def save_exchange(project: Project, llm: str, request: Request, reply: Reply) -> None:
     settings = dict(vars(request))
-    prompt = {name: settings.pop(name) for name in ("messages", "favoured")}  # long, and shared by many requests
+    prompt = {
+        name: settings.pop(name) for name in ("messages", "favoured", "said")
+    }  # long, and shared by many requests
     conversation = digest(prompt)
     with project.writing() as database:
         database.execute(

@@ -6,7 +6,7 @@ from gemv_desktop.bundled import bundled_text
 
 APPLICATION_ID = int.from_bytes(b"GEMV")
 # Script n takes a file from format version n − 1 to n. A released script is never edited.
-MIGRATIONS = ("schema/1.sql", "schema/2.sql")
+MIGRATIONS = ("schema/1.sql",)
 FORMAT_VERSION = len(MIGRATIONS)
 
 

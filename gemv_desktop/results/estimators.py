@@ -4,6 +4,7 @@ Either estimator is a fixed linear map of the rows, (paragraphs, rows), so one p
 Measured and predicted responses go through the same map.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -33,6 +34,14 @@ class Blocks:
     first_words: Floats  # when the first word ends, and the last: what the authors' window rule goes by
     last_words: Floats
     has_target: NDArray[np.bool_]
+    units: Sequence[Sequence[int]] = ()  # paragraphs that share a target, and so are no baseline for each other
+
+    def baselines(self, usable: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """(paragraphs, paragraphs): for each usable paragraph, those that it is measured against."""
+        apart = ~np.eye(len(usable), dtype=bool)
+        for unit in self.units:
+            apart[np.ix_(unit, unit)] = False
+        return np.asarray(apart & usable & usable[:, None])
 
 
 def haemodynamic_response(seconds: Floats) -> Floats:
@@ -57,7 +66,7 @@ def contrast_map(blocks: Blocks, clock: Clock, estimator: Estimator) -> Floats:
 
 
 def _regression_map(blocks: Blocks, clock: Clock) -> Floats:
-    """One regression a paragraph: its boxcar, beside one for all paragraphs with targets and one for each neutral one.
+    """One regression a paragraph: its boxcar, one for all with targets, and one for each that is not in its baseline.
 
     A single regression with every boxcar would be ill-posed, since detrending removes their slow combinations.
     """
@@ -67,10 +76,12 @@ def _regression_map(blocks: Blocks, clock: Clock) -> Floats:
     covered = np.minimum(blocks.ends, last) - np.maximum(blocks.starts, first)
     usable = blocks.has_target & (covered > _MIN_COVERAGE * (blocks.ends - blocks.starts))
     weights = np.full((len(usable), clock.rows), np.nan)
-    if usable.sum() >= 2:
-        others = np.column_stack([np.ones(clock.rows), boxcars[:, usable].sum(axis=1), boxcars[:, ~usable]])
-        own = boxcars[:, usable] - others @ np.linalg.lstsq(others, boxcars[:, usable], rcond=1e-3)[0]
-        weights[usable] = (own / np.square(own).sum(axis=0)).T
+    for paragraph, baseline in enumerate(blocks.baselines(usable)):
+        if baseline.any():
+            rest = ~baseline & (np.arange(len(usable)) != paragraph)
+            others = np.column_stack([np.ones(clock.rows), boxcars[:, usable].sum(axis=1), boxcars[:, rest]])
+            own = boxcars[:, paragraph] - others @ np.linalg.lstsq(others, boxcars[:, paragraph], rcond=1e-3)[0]
+            weights[paragraph] = own / (own @ own)
     return weights
 
 
@@ -84,8 +95,6 @@ def _paper_map(blocks: Blocks, clock: Clock) -> Floats:
     windows = paper_windows(blocks, clock)
     usable = blocks.has_target & windows.any(axis=1)
     usable[0] = False  # trimming takes the start of the first paragraph
-    weights = np.full(windows.shape, np.nan)
-    if usable.sum() >= 2:
-        means = windows[usable] / windows[usable].sum(axis=1, keepdims=True)
-        weights[usable] = means - (means.sum(axis=0) - means) / (len(means) - 1)
-    return weights
+    means, baselines = windows / np.maximum(windows.sum(axis=1, keepdims=True), 1), blocks.baselines(usable)
+    counts = baselines.sum(axis=1, keepdims=True)
+    return np.asarray(means - baselines @ means / np.where(counts, counts, np.nan))

@@ -19,14 +19,16 @@ class TimedStory:
     transcript: Transcript
     paragraph_of_word: Ints  # (words,)
 
-    def blocks(self, has_target: Sequence[bool]) -> Blocks:
+    def blocks(self, has_target: Sequence[bool], units: Sequence[Sequence[int]] = ()) -> Blocks:
         paragraphs = np.arange(len(has_target))
         first = np.searchsorted(self.paragraph_of_word, paragraphs, side="left")
         stop = np.searchsorted(self.paragraph_of_word, paragraphs, side="right")
         edges = np.append(self.transcript.onsets, self.transcript.seconds)
         word_ends = np.append(self.transcript.offsets, self.transcript.seconds)
         spoken = stop > first
-        return Blocks(edges[first], edges[stop], word_ends[first], word_ends[stop - 1], np.array(has_target) & spoken)
+        return Blocks(
+            edges[first], edges[stop], word_ends[first], word_ends[stop - 1], np.array(has_target) & spoken, units
+        )
 
 
 def word_seconds(words: Sequence[str]) -> Floats:

@@ -38,7 +38,13 @@ def predict_scan(
 
 
 def predict_drive(
-    story: TimedStory, has_target: Sequence[bool], states: Floats, weights: Floats, scaling: Scaling, tr: float
+    story: TimedStory,
+    has_target: Sequence[bool],
+    states: Floats,
+    weights: Floats,
+    scaling: Scaling,
+    tr: float,
+    units: Sequence[Sequence[int]] = (),
 ) -> Prediction:
     """The whole pipeline and the very estimator that the real scan will go through."""
     if planned_clock(tr, story.transcript.seconds).trimmed().rows < 2:
@@ -47,7 +53,7 @@ def predict_drive(
         )
     responses, clock = predict_scan(story, states, weights, scaling, tr)
     return Prediction(
-        (contrast_map(story.blocks(has_target), clock, Estimator.REGRESSION) @ responses).T, responses, clock
+        (contrast_map(story.blocks(has_target, units), clock, Estimator.REGRESSION) @ responses).T, responses, clock
     )
 
 

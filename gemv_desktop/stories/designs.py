@@ -1,7 +1,7 @@
 """Which paragraph aims at what, and in what order."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -62,6 +62,12 @@ def choose_order(
 
     orders = ([units[index] for index in random.permutation(len(units))] for _ in range(_ORDERS_TRIED))
     return min(orders, key=faults)
+
+
+def unit_positions(paragraphs: Sequence[tuple[tuple[Aim, ...], int | None]]) -> list[list[int]]:
+    """From each paragraph's aims and unit, the positions that go together: a pair's three, or a split's halves."""
+    aimed = [(position, aims if unit is None else unit) for position, (aims, unit) in enumerate(paragraphs) if aims]
+    return [[position for position, _ in group] for _, group in groupby(aimed, key=lambda entry: entry[1])]
 
 
 def _pairs_by_similarity(similarity: Floats) -> list[tuple[int, int]]:

@@ -73,6 +73,6 @@ def _repetition(words: Sequence[str], earlier: str) -> str | None:
     said = set(runs_of(spoken_words(earlier), _REPEATED_WORDS + 2))  # a stock phrase may come back paragraphs later
     again = [run for run in runs_of(words, _REPEATED_WORDS + 2) if run in said]
     again += [run for run, count in Counter(runs_of(words, _REPEATED_WORDS)).items() if count > 1]
-    counts = Counter(word for word in words if len(word) > 4)
+    counts = Counter(word for word in words if len(word) > 5)  # shorter ones are mostly grammar
     again += [word for word, count in counts.items() if count > 3 + len(words) // 60]
     return again[0] if again else None

@@ -73,20 +73,28 @@ def check_templates(templates: Mapping[str, str]) -> None:
 
 
 def draft_request(task: Task, sample: int, short_memory: bool) -> Request:
-    """With a short memory, the chat holds only the opening and the latest paragraph."""
-    turns = list(enumerate(task.before))
+    """One chat holds the whole story, but a small model would imitate its last reply and ignore the new topic.
+
+    So with a short memory, the chat holds only the opening, and the prompt quotes the latest sentence.
+    """
     messages: list[Message] = [("system", _template(task.recipe, "system"))]
-    for position, (brief, text) in turns[:1] + turns[1:][-1:] if short_memory else turns:
+    for position, (brief, text) in enumerate(task.before[:1] if short_memory else task.before):
         earlier = Task(task.recipe, Brief(brief.topics, directions=brief.directions), task.before[:position], False, 0)
         messages += [("user", _prompt(earlier)), ("assistant", text)]
-    messages.append(("user", _prompt(task)))
+    reminder = ""
+    if short_memory and len(task.before) > 1:
+        latest = re.split(r'(?<=[a-z]{3}[.!?]) (?=["“A-Z])', task.before[-1][1])[-1]
+        reminder = _template(task.recipe, "so_far", sentence=latest) + "\n\n"
+    messages.append(("user", reminder + _prompt(task)))
     if task.instruction:
         change = _template(task.recipe, "instruct", words=task.length, instruction=task.instruction)
         messages += [("assistant", task.text), ("user", change)]
     seed = int(np.random.default_rng([task.seed, len(task.before), sample]).integers(1 << 31))
     # A paragraph runs on to the end of a sentence, so stopping a little early lands on the length asked for.
     words = round(0.85 * task.length)
-    return Request(tuple(messages), seed, 2 * task.length + 20, prose_words=words, revises=bool(task.instruction))
+    return Request(
+        tuple(messages), seed, 2 * task.length + 20, prose_words=words, said=task.context if short_memory else ""
+    )
 
 
 def revision_messages(task: Task, text: str, strong: Sequence[str], weak: Sequence[str]) -> tuple[Message, ...]:

@@ -126,7 +126,7 @@ class _Search(_Draft):
                 words = len(self.text.split()) + _SHORTEST_SENTENCE
                 request = replace(request, reply_start=self.text, prose_words=words, max_tokens=44)
             elif self.text:
-                request = replace(request, messages=request.messages + self._feedback(), revises=True)
+                request = replace(request, messages=request.messages + self._feedback())
             requests.append(request)
         return requests
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby, product
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,7 @@ from gemv_desktop.results.estimators import Estimator, contrast_map
 from gemv_desktop.results.statistics import StoryScores, permutation_test
 from gemv_desktop.scan.virtual import NoiseSource
 from gemv_desktop.stories.checks import predict_scan
+from gemv_desktop.stories.designs import unit_positions
 from gemv_desktop.stories.recipe import Aim
 from gemv_desktop.workflow import models
 from gemv_desktop.workflow.exporting import approved_stories
@@ -187,15 +188,14 @@ def _story_scores(story: FrozenStory, scan: Scan, aims: Sequence[Aim], estimator
     columns = dict(zip(scan.targets, scan.responses.T, strict=True))
     missing = np.full(scan.clock.rows, np.nan)
     series = np.array([aim.sign * columns.get(aim.target, missing) for aim in aims])
-    blocks = story.timed.blocks([bool(paragraph.aims) for paragraph in story.paragraphs])
+    units = unit_positions([(own.aims, own.unit) for own in story.paragraphs])
+    blocks = story.timed.blocks([bool(paragraph.aims) for paragraph in story.paragraphs], units)
     aimed = [(position, own) for position, own in enumerate(story.paragraphs) if own.aims]
-    # Neighbours with the same aims are one paragraph that was split, and would move together.
-    groups = groupby(aimed, key=lambda entry: entry[1].aims if entry[1].unit is None else entry[1].unit)
     places = {aim.target: [place for place, own in aimed if aim in own.aims] for aim in story.aims}
     return StoryScores(
         series @ contrast_map(blocks, scan.clock, estimator).T,
         np.array([[aim in paragraph.aims for paragraph in story.paragraphs] for aim in aims]),
-        [[position for position, _ in group] for _, group in groups],
+        units,
         [pair for first, second in story.apart for pair in product(places.get(first, ()), places.get(second, ()))],
         text=int(story.digest[:8], 16),
     )

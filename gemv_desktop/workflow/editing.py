@@ -25,6 +25,7 @@ from gemv_desktop.workflow.planning import aims_for, next_seed
 
 LONGEST_PARAGRAPH = 5000  # characters
 _CLEAR_MATCH = 0.08  # share of 3-grams
+_CLEAR_TRIGRAMS = 3  # so that one chance word does not assign a short paragraph
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,10 @@ def import_story(project: Project, subject: str, text: str, progress: Progress) 
         embed = partial(models.embedder(progress).embed, progress=progress)
         shares = match_shares([aim.topic for aim in aims], paragraphs, embed)
         excess = shares - np.median(shares, axis=1, keepdims=True)
-        assigned = [(aims[own.argmax()],) if own.max() >= _CLEAR_MATCH else () for own in excess.T]
+        needed = [max(_CLEAR_MATCH, _CLEAR_TRIGRAMS / len(spoken_words(text))) for text in paragraphs]
+        assigned = [
+            (aims[own.argmax()],) if own.max() >= least else () for own, least in zip(excess.T, needed, strict=True)
+        ]
     typical = round(median(map(text_seconds, paragraphs)))
     seconds = min(max(typical, SHORTEST_SECONDS), LONGEST_SECONDS)
     recipe = Recipe(mode=Mode.EXPLANATION, paragraph_seconds=seconds, seed=next_seed(project))

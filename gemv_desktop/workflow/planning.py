@@ -12,7 +12,14 @@ from gemv_desktop.explain.targets import Kind
 from gemv_desktop.project import targets as stored
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.stories import Story, load_stories
-from gemv_desktop.stories.designs import TOO_ALIKE, Unit, choose_order, design_units, pairs_to_keep_apart
+from gemv_desktop.stories.designs import (
+    TOO_ALIKE,
+    Unit,
+    choose_order,
+    design_units,
+    pairs_to_keep_apart,
+    unit_positions,
+)
 from gemv_desktop.stories.prompting import check_templates, default_templates
 from gemv_desktop.stories.recipe import Aim, Design, Recipe
 from gemv_desktop.workflow.fitted import require_fits
@@ -107,6 +114,5 @@ def next_seed(project: Project) -> int:
 
 
 def _units_of(story: Story) -> list[Unit]:
-    aimed = [paragraph for paragraph in story.paragraphs if paragraph.aims]
-    groups = groupby(aimed, key=lambda paragraph: -paragraph.id if paragraph.unit is None else paragraph.unit)
-    return [tuple(paragraph.aims for paragraph in group) for _, group in groups]
+    units = unit_positions([(own.aims, own.unit) for own in story.paragraphs])
+    return [tuple(story.paragraphs[position].aims for position in unit) for unit in units]

@@ -20,6 +20,7 @@ from gemv_desktop.project.subjects import load_subject
 from gemv_desktop.project.targets import load_explanations
 from gemv_desktop.scan.timing import text_seconds, time_story
 from gemv_desktop.stories import checks, flags
+from gemv_desktop.stories.designs import unit_positions
 from gemv_desktop.stories.prompting import paragraph_seconds
 from gemv_desktop.workflow import models
 from gemv_desktop.workflow.briefing import aim_weights, topics_to_avoid
@@ -170,7 +171,8 @@ def _key(fit: Fit, text: str) -> tuple[str, int, str]:
 def _predict(project: Project, story: Story, fit: Fit, states: Floats) -> checks.Prediction:
     has_target = [bool(paragraph.aims) for paragraph in story.paragraphs]
     weights, tr = aim_weights(project, fit, story.aims), load_subject(project, story.subject).tr
-    return checks.predict_drive(time_story(story.texts), has_target, states, weights, fit.scaling, tr)
+    units = unit_positions([(own.aims, own.unit) for own in story.paragraphs])
+    return checks.predict_drive(time_story(story.texts), has_target, states, weights, fit.scaling, tr, units)
 
 
 def _word_effects(project: Project, story: Story, fit: Fit, parts: Sequence[Floats]) -> list[Floats]:

@@ -134,10 +134,18 @@ CREATE TABLE story_scores (
     arrays BLOB NOT NULL -- .npz
 );
 
+-- Search sends one long conversation hundreds of times, so it is stored once.
+CREATE TABLE conversations (
+    id INTEGER PRIMARY KEY,
+    digest TEXT NOT NULL UNIQUE,
+    messages BLOB NOT NULL -- zlib-compressed JSON: the long parts of a request
+);
+
 CREATE TABLE exchanges (
     digest TEXT PRIMARY KEY, -- of the LLM's name and the request
     llm TEXT NOT NULL,
-    request BLOB NOT NULL, -- zlib-compressed JSON
+    conversation INTEGER NOT NULL REFERENCES conversations,
+    request BLOB NOT NULL, -- zlib-compressed JSON: the rest of it
     reply TEXT NOT NULL,
     complete INTEGER NOT NULL,
     prompt_tokens INTEGER NOT NULL,

@@ -9,7 +9,14 @@ from gemv_desktop.arrays import zscore
 from gemv_desktop.datasets.clock import Clock, planned_clock
 from gemv_desktop.datasets.preprocess import detrend_and_trim
 from gemv_desktop.datasets.responses import read_responses
-from gemv_desktop.results.estimators import Blocks, Estimator, contrast_map, haemodynamic_response, paper_windows
+from gemv_desktop.results.estimators import (
+    Blocks,
+    Estimator,
+    block_response,
+    contrast_map,
+    haemodynamic_response,
+    paper_windows,
+)
 from gemv_desktop.results.statistics import StoryScores, benjamini_hochberg, permutation_test
 from gemv_desktop.scan.timing import time_story
 from gemv_desktop.scan.virtual import NoiseSource
@@ -128,3 +135,14 @@ def test_a_missing_paragraph_is_not_zero():
 def test_noise_is_not_reused_while_it_lasts():
     source = NoiseSource(np.split(np.arange(60.0)[:, None], 6), seed=0)
     assert len(np.unique(np.concatenate([source.take(rows) for rows in (8, 25, 10)]))) == 43
+
+
+@pytest.mark.parametrize("estimator", list(Estimator))
+def test_paragraphs_of_one_unit_are_no_baseline_for_each_other(estimator):
+    starts = 20 + 40.0 * np.arange(-1, 10).clip(-0.5)
+    ends, units = np.append(starts[1:], starts[-1] + 20), [[1, 2, 3], [4, 5, 6], [7, 8, 9]]
+    blocks = Blocks(starts, ends, starts + 0.3, ends, np.isin(np.arange(11), units), units)
+    scanned = planned_clock(2.0, ends[-1])
+    response = block_response(starts, ends, scanned.row_times)[:, 4:6] @ [1.0, 0.5]
+    kept = detrend_and_trim(response, scanned) if estimator is Estimator.REGRESSION else response[10:-10]
+    assert (contrast_map(blocks, scanned.trimmed(), estimator) @ kept)[4:7] == pytest.approx([1, 0.5, 0], abs=0.06)

@@ -1,10 +1,9 @@
-import sqlite3
-from contextlib import closing
-
 import numpy as np
+import pytest
 
+from gemv_desktop.errors import UserError
 from gemv_desktop.llm.chat import Reply, Request
-from gemv_desktop.project import schema
+from gemv_desktop.project import file, schema
 from gemv_desktop.project.exchanges import find_replies, save_exchange
 from gemv_desktop.project.file import Project
 
@@ -20,13 +19,19 @@ def test_a_conversation_that_is_sent_many_times_is_stored_once(tmp_path):
     assert find_replies(project, "another", requests[:1]) == [None]
 
 
-def test_a_file_of_the_first_format_is_upgraded_with_its_content(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "old.gemv")) as connection:
-        connection.executescript(
-            f"{schema.bundled_text(schema.MIGRATIONS[0])} INSERT INTO settings VALUES ('kept', '7');"
-            f"PRAGMA application_id = {schema.APPLICATION_ID}; PRAGMA user_version = 1;"
-        )
-    project, request = Project.open(tmp_path / "old.gemv"), Request((("user", "Hello"),), 0, 10)
-    save_exchange(project, "llm", request, Reply("Hi", True))
-    assert Project.open(project.path).setting("kept") == 7
-    assert find_replies(project, "llm", [request]) == [Reply("Hi", True)]
+def test_an_older_file_is_upgraded_whole_or_not_at_all(tmp_path, monkeypatch):
+    project = Project.open_or_create(tmp_path / "old.gemv")
+    project.save_setting("kept", 7)
+    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "next"))
+    for module in (schema, file):
+        monkeypatch.setattr(module, "FORMAT_VERSION", len(schema.MIGRATIONS))
+    change, before = "INSERT INTO settings VALUES ('added', '1');", project.path.read_bytes()
+
+    monkeypatch.setattr(schema, "bundled_text", lambda _: f"{change} SELECT * FROM nowhere;")
+    with pytest.raises(UserError):
+        Project.open(project.path)
+    assert project.path.read_bytes() == before
+
+    monkeypatch.setattr(schema, "bundled_text", lambda _: change)
+    for _ in range(2):  # a second upgrade would break the key's uniqueness
+        assert (Project.open(project.path).setting("kept"), project.setting("added")) == (7, 1)

@@ -1,10 +1,9 @@
-import re
 import shutil
 
 import nibabel
 import numpy as np
 import pytest
-from command_line import answer_about, attempt, gemv, refusal, repeated, table, using, voxels_for
+from command_line import attempt, gemv, refusal, repeated, table, using, voxels_for
 
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.stories import load_stories
@@ -89,14 +88,7 @@ def test_patterns_need_no_explanation(fitted, dataset, brain, llm, server, tmp_p
     assert abs(board.voxel_weights.sum()) < 0.2
 
 
-def test_pairs_drive_one_then_both_then_the_other(written, llm, server):
-    def give_both_in_full(body):
-        if not (topics := re.search(r"make it about (\w+) and (\w+),", body["messages"][-1]["content"])):
-            return server.answer(body)
-        first, second = (answer_about(server, body, topic).split() for topic in topics.groups())
-        return " ".join(second[place - 1].lower() if place % 3 == 1 else word for place, word in enumerate(first))
-
-    server.respond = give_both_in_full
+def test_pairs_drive_one_then_both_then_the_other(written, llm):
     story, scores = write(written, llm, "--design", "pairs", "--plain", "--style", "first_person")
     assert [len(own.aims) for own in story.paragraphs] == [0, *[1, 2, 1] * 3, 0]
     triplets = []
