@@ -1,13 +1,13 @@
 """The project as tables, for the command line, the report and export from the window."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from gemv_desktop.explain.targets import Kind
+from gemv_desktop.explain.targets import Kind, Target
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits, load_stability
 from gemv_desktop.project.frozen import export_name
@@ -33,6 +33,15 @@ class Table:
 
 def describe_aim(aim: Aim) -> str:
     return aim.topic or ("pattern up" if aim.sign > 0 else "pattern down")
+
+
+def label_aims(aims: Sequence[Aim], targets: Mapping[int, Target]) -> list[str]:
+    """Their topics, with the target's name where two would read the same."""
+    topics = list(map(describe_aim, aims))
+    return [
+        f"{topic}, {targets[aim.target].name}" if topics.count(topic) > 1 else topic
+        for aim, topic in zip(aims, topics, strict=True)
+    ]
 
 
 def describe_paragraph(story: Story, position: int) -> str:

@@ -15,7 +15,7 @@ from gemv_desktop.ui.widgets.basic import card, column, side_by_side
 from gemv_desktop.ui.widgets.plots import HeatMap, Plot
 from gemv_desktop.ui.widgets.table import Column, Table
 from gemv_desktop.workflow import overview
-from gemv_desktop.workflow.tables import describe_aim, describe_paragraph
+from gemv_desktop.workflow.tables import describe_paragraph, label_aims
 
 
 class Charts(QWidget):
@@ -91,7 +91,7 @@ class Charts(QWidget):
         story = self._state.story
         columns = [describe_paragraph(story, position) for position in range(len(story.paragraphs))]
         heat_map.show_values(
-            list(map(describe_aim, story.aims)),
+            label_aims(story.aims, self._state.targets),
             columns,
             np.full(story.owned.shape, np.nan) if values is None else values,
             story.owned,
@@ -120,7 +120,7 @@ class Charts(QWidget):
                     pg.LinearRegionItem((start, end), movable=False, brush=brush, pen=pg.mkPen(None))
                 )
         if scores and row is not None and len(scores.row_times):
-            name = html.escape(f"{describe_aim(state.story.aims[row])}, its paragraphs shaded")
+            name = html.escape(f"{label_aims(state.story.aims, state.targets)[row]}, its paragraphs shaded")
             self.course.item.plot(
                 scores.row_times, scores.responses[:, row], pen=pg.mkPen(theme.positive, width=2), name=name
             )

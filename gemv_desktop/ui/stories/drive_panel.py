@@ -9,7 +9,7 @@ from gemv_desktop.ui.stories.state import StoryState
 from gemv_desktop.ui.widgets.basic import column, label, row, tip
 from gemv_desktop.ui.widgets.plots import Bars
 from gemv_desktop.workflow import briefing, editing
-from gemv_desktop.workflow.tables import describe_aim
+from gemv_desktop.workflow.tables import label_aims
 
 _BARS = 6
 _FACTS = {
@@ -66,7 +66,8 @@ class DrivePanel(QWidget):
         self.pending.setText("" if state.scores or state.problem else "pending")
         # Its own targets, then those that it drives most by accident.
         order = np.lexsort((-np.nan_to_num(drives[0]), ~own))[: _BARS if own.any() else 0]
-        self.bars.show_values([describe_aim(aims[index]) for index in order], drives[0, order], own[order].tolist())
+        names = label_aims(aims, state.targets)
+        self.bars.show_values([names[index] for index in order], drives[0, order], own[order].tolist())
         mark = "" if state.scores else " …"
         match = scores.match[own, position] if scores else np.zeros(0)
         self.facts["Steering model"].setText(_mean(drives[0, own], "+.2f", "" if has_quick else mark))
