@@ -74,7 +74,12 @@ def dataset(tmp_path_factory, brain):
 @pytest.fixture(scope="session")
 def _fitted(tmp_path_factory, dataset, small_models):
     project = importing.import_dataset(tmp_path_factory.mktemp("fitted") / "study.gemv", dataset, Progress())
+    kept = os.environ.get("GEMV_TEST_CACHE")  # a folder that saves most of a minute on each run after the first
+    if kept and Path(kept).is_dir():
+        shutil.copytree(kept, project.cache.folder, dirs_exist_ok=True)
     fitting.fit_models(project, small_models, Progress())
+    if kept and not Path(kept).is_dir():
+        shutil.copytree(project.cache.folder, kept)
     return project
 
 

@@ -1,35 +1,17 @@
-"""Which function runs each command. Results go to standard output, and everything else to standard error."""
+"""Running a command. Results go to standard output, and everything else to standard error."""
 
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from pkgutil import resolve_name
 
-from gemv_desktop.cli import data, explain, results, stories, trial
+from gemv_desktop.cli import trial
 from gemv_desktop.cli.bar import progress_bar
 from gemv_desktop.errors import UserError
-from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import Project
 from gemv_desktop.system_libraries import install_line
 from gemv_desktop.workflow import demo
 from gemv_desktop.workflow.preferences import LlmChoice
-
-_COMMANDS: dict[str, Callable[[Namespace, Progress], None]] = {
-    "demo": trial.run_demo,
-    "import": data.import_dataset,
-    "regions": data.add_regions,
-    "fit": data.fit_models,
-    "explain": explain.explain_targets,
-    "stories": stories.write_stories,
-    "add-story": stories.add_story,
-    "approve": stories.approve_stories,
-    "export": stories.export_stories,
-    "analyze": results.analyse_scans,
-    "report": results.write_report,
-    "table": results.print_table,
-    "words": data.print_words,
-    "doctor": trial.run_doctor,
-}
 
 
 def dispatch(options: Namespace) -> int:
@@ -39,7 +21,7 @@ def dispatch(options: Namespace) -> int:
         llm = trial.demo_llm(options)
         return _open_window(demo.start_demo(options.project or demo.new_demo_path(), options.seed), llm)
     with progress_bar() as progress:
-        _COMMANDS[options.command](options, progress)
+        resolve_name(f"{__package__}.{options.function}")(options, progress)
     return 0
 
 

@@ -1,4 +1,4 @@
-"""The command of the Explain step."""
+"""The commands of the Explain step."""
 
 from argparse import Namespace
 from dataclasses import replace
@@ -6,13 +6,18 @@ from dataclasses import replace
 from tabulate import tabulate
 
 from gemv_desktop.cli.bar import say
-from gemv_desktop.cli.options import announce, chosen_llm, subjects_with
+from gemv_desktop.cli.options import announce, chosen_llm, one_subject, subjects_with
 from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits
 from gemv_desktop.project.targets import Verdict, load_explanations, load_targets, restore_explanations
 from gemv_desktop.workflow import choosing, estimates, explaining, reviewing
+
+
+def add_regions(options: Namespace, _progress: Progress) -> None:
+    project = Project.open(options.project)
+    print("\n".join(choosing.import_regions(project, one_subject(project, options), options.path)))
 
 
 def explain_targets(options: Namespace, progress: Progress) -> None:

@@ -1,4 +1,4 @@
-"""The commands of the Stories and Scan steps."""
+"""The commands of the Stories step."""
 
 from argparse import Namespace
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.frozen import export_name
 from gemv_desktop.project.stories import Story, load_stories
-from gemv_desktop.project.subjects import choose_subjects
 from gemv_desktop.project.targets import load_explanations
 from gemv_desktop.stories.recipe import Design, Effort, Recipe, Style
 from gemv_desktop.workflow import editing, estimates, exporting, planning, scoring, writing
@@ -56,13 +55,6 @@ def approve_stories(options: Namespace, _progress: Progress) -> None:
         fix = f"Choose from: {', '.join(stories)}." if stories else "Write some first, with gemv stories."
         raise UserError(f"The project has no story “{min(unknown)}”. {fix}")
     _approve_whole(project, [stories[name] for name in options.stories])
-
-
-def export_stories(options: Namespace, _progress: Progress) -> None:
-    project = Project.open(options.project)
-    choose_subjects(project, options.subject)
-    for story in exporting.export_stories(project, options.folder, options.subject):
-        print(options.folder / f"{story.name}.txt")
 
 
 def _present_story(project: Project, story: Story, progress: Progress) -> None:

@@ -17,7 +17,8 @@ from gemv_desktop.project.fits import load_stability
 from gemv_desktop.project.subjects import Subject, load_regions, save_regions
 from gemv_desktop.workflow.atlas import build_atlas
 from gemv_desktop.workflow.fitted import FittedSubject
-from gemv_desktop.workflow.training import require_unchanged, stacked_responses
+from gemv_desktop.workflow.recordings import require_unchanged
+from gemv_desktop.workflow.training import stacked_responses
 
 DEFAULT_SAMPLE = 17  # the paper's number of targets a story
 MAX_TARGETS = 5000  # at a time

@@ -20,7 +20,7 @@ from gemv_desktop.workflow.chat import RecordedChat, Usage
 from gemv_desktop.workflow.choosing import TargetChoice, choose_targets
 from gemv_desktop.workflow.fitted import FittedSubject
 from gemv_desktop.workflow.preferences import LlmChoice
-from gemv_desktop.workflow.training import require_unchanged
+from gemv_desktop.workflow.recordings import require_unchanged
 
 NO_EXPLANATION = "(a pattern has no explanation)"
 _TARGETS_AT_ONCE = 9  # their candidates fill one batch of the local LLM

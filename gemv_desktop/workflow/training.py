@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gemv_desktop.arrays import Floats, Ints, correlate_columns, zscore
-from gemv_desktop.datasets.responses import read_responses, response_stamp
 from gemv_desktop.encoding.design import Scaling, delayed_design
 from gemv_desktop.encoding.folds import assign_folds
 from gemv_desktop.encoding.spec import ModelSpec
@@ -20,6 +19,7 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import Fit, VoxelScores
 from gemv_desktop.project.subjects import StoredRun, Subject, load_transcript
 from gemv_desktop.workflow import models
+from gemv_desktop.workflow.recordings import read_run, require_unchanged
 
 if TYPE_CHECKING:
     from gemv_desktop.encoding.ridge import RidgeSolver
@@ -37,19 +37,8 @@ def stacked_responses(runs: Sequence[StoredRun], voxels: slice | Ints, progress:
     parts = []
     for run in runs:
         progress.check()
-        parts.append(zscore(read_responses(run.path, voxels)))
+        parts.append(zscore(read_run(run, voxels)))
     return np.concatenate(parts)
-
-
-def require_unchanged(subject: Subject, progress: Progress) -> None:
-    if not subject.folder.is_dir():
-        raise UserError(
-            f"The dataset is no longer at {subject.folder}. Connect its drive, or import it from where it is."
-        )
-    for run in subject.runs:
-        progress.check()
-        if response_stamp(run.path) != run.stamp:
-            raise UserError(f"{run.path} has changed since it was imported. Import the dataset again.")
 
 
 class Training:

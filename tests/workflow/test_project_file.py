@@ -27,11 +27,12 @@ def test_an_older_file_is_upgraded_whole_or_not_at_all(tmp_path, monkeypatch):
         monkeypatch.setattr(module, "FORMAT_VERSION", len(schema.MIGRATIONS))
     change, before = "INSERT INTO settings VALUES ('added', '1');", project.path.read_bytes()
 
-    monkeypatch.setattr(schema, "bundled_text", lambda _: f"{change} SELECT * FROM nowhere;")
+    monkeypatch.setattr(schema, "bundled_path", lambda _: tmp_path)
+    (tmp_path / "next.sql").write_text(f"{change} SELECT * FROM nowhere;")
     with pytest.raises(UserError):
         Project.open(project.path)
     assert project.path.read_bytes() == before
 
-    monkeypatch.setattr(schema, "bundled_text", lambda _: change)
+    (tmp_path / "next.sql").write_text(change)
     for _ in range(2):  # a second upgrade would break the key's uniqueness
         assert (Project.open(project.path).setting("kept"), project.setting("added")) == (7, 1)

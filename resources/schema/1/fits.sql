@@ -1,0 +1,23 @@
+CREATE TABLE fits (
+    id INTEGER PRIMARY KEY,
+    subject TEXT NOT NULL REFERENCES subjects,
+    role INTEGER, -- 0 steers, 1 checks, NULL once replaced
+    model TEXT NOT NULL,
+    layer INTEGER NOT NULL,
+    model_stamp TEXT NOT NULL, -- changes when the language model's files do
+    data_digest TEXT NOT NULL,
+    mean BLOB NOT NULL,
+    deviation BLOB NOT NULL,
+    test_r BLOB NOT NULL,
+    cv_r BLOB NOT NULL,
+    penalties BLOB NOT NULL,
+    created TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    UNIQUE (subject, model, layer, model_stamp, data_digest)
+);
+
+CREATE TABLE stabilities (
+    steering INTEGER NOT NULL REFERENCES fits,
+    checking INTEGER NOT NULL REFERENCES fits,
+    by_voxel BLOB NOT NULL,
+    PRIMARY KEY (steering, checking)
+);
