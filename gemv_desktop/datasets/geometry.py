@@ -8,7 +8,20 @@ from typing import Any
 import numpy as np
 
 from gemv_desktop.arrays import Floats, Ints
+from gemv_desktop.datasets.space import Grid
 from gemv_desktop.errors import UserError, first_line
+
+
+def ds003020_space(root: Path, subject: str, voxels: int) -> Grid | None:
+    """None if the subject has no mask in pycortex-db. A mask that is damaged or does not fit is a `UserError`."""
+    if not any((root / "pycortex-db" / subject / "transforms").glob("*/mask_thick.nii.gz")):
+        return None
+    mask = read_mask(root, subject, voxels)
+    backdrop = Path(mask.get_filename()).with_name("reference.nii.gz")
+    reference = _read_image(backdrop).get_fdata() if backdrop.is_file() else None
+    if reference is not None and reference.shape != mask.shape:
+        reference = None
+    return Grid.from_mask(mask.get_fdata(), mask.affine, reference)
 
 
 def read_mask(root: Path, subject: str, voxels: int) -> Any:

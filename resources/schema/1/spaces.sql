@@ -1,0 +1,5 @@
+CREATE TABLE spaces (
+    subject TEXT PRIMARY KEY REFERENCES subjects,
+    digest TEXT NOT NULL, -- of the arrays
+    arrays BLOB NOT NULL -- a compressed .npz
+);
