@@ -36,12 +36,13 @@ class Blocks:
     has_target: NDArray[np.bool_]
     units: Sequence[Sequence[int]] = ()  # paragraphs that share a target, and so are no baseline for each other
 
-    def baselines(self, usable: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """(paragraphs, paragraphs): for each usable paragraph, those that it is measured against."""
-        apart = ~np.eye(len(usable), dtype=bool)
-        for unit in self.units:
-            apart[np.ix_(unit, unit)] = False
-        return np.asarray(apart & usable & usable[:, None])
+
+def baselines(usable: NDArray[np.bool_], units: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
+    """(paragraphs, paragraphs): for each usable paragraph, those that it is measured against."""
+    apart = ~np.eye(len(usable), dtype=bool)
+    for unit in units:
+        apart[np.ix_(unit, unit)] = False
+    return np.asarray(apart & usable & usable[:, None])
 
 
 def haemodynamic_response(seconds: Floats) -> Floats:
@@ -62,12 +63,15 @@ def block_response(starts: Floats, ends: Floats, times: Floats) -> Floats:
 
 def contrast_map(blocks: Blocks, clock: Clock, estimator: Estimator) -> Floats:
     """(paragraphs, rows) for a preprocessed run. NaN for a paragraph that has no target or no usable rows."""
-    return _paper_map(blocks, clock) if estimator is Estimator.PAPER else _regression_map(blocks, clock)
+    if estimator is Estimator.PAPER:
+        return _paper_map(blocks, clock)
+    return adjusted_map(blocks, clock, np.empty((clock.rows, 0)))
 
 
-def _regression_map(blocks: Blocks, clock: Clock) -> Floats:
-    """One regression a paragraph: its boxcar, one for all with targets, and one for each that is not in its baseline.
+def adjusted_map(blocks: Blocks, clock: Clock, covariates: Floats) -> Floats:
+    """The regression's map, with covariates (rows, any) of deviation about 1 held constant.
 
+    One regression a paragraph: its boxcar, one for all with targets, and one for each that is not in its baseline.
     A single regression with every boxcar would be ill-posed, since detrending removes their slow combinations.
     """
     scanned = clock.untrimmed()
@@ -76,10 +80,11 @@ def _regression_map(blocks: Blocks, clock: Clock) -> Floats:
     covered = np.minimum(blocks.ends, last) - np.maximum(blocks.starts, first)
     usable = blocks.has_target & (covered > _MIN_COVERAGE * (blocks.ends - blocks.starts))
     weights = np.full((len(usable), clock.rows), np.nan)
-    for paragraph, baseline in enumerate(blocks.baselines(usable)):
+    common = np.column_stack([np.ones(clock.rows), boxcars[:, usable].sum(axis=1), covariates])
+    for paragraph, baseline in enumerate(baselines(usable, blocks.units)):
         if baseline.any():
             rest = ~baseline & (np.arange(len(usable)) != paragraph)
-            others = np.column_stack([np.ones(clock.rows), boxcars[:, usable].sum(axis=1), boxcars[:, rest]])
+            others = np.column_stack([common, boxcars[:, rest]])
             own = boxcars[:, paragraph] - others @ np.linalg.lstsq(others, boxcars[:, paragraph], rcond=1e-3)[0]
             weights[paragraph] = own / (own @ own)
     return weights
@@ -95,6 +100,6 @@ def _paper_map(blocks: Blocks, clock: Clock) -> Floats:
     windows = paper_windows(blocks, clock)
     usable = blocks.has_target & windows.any(axis=1)
     usable[0] = False  # trimming takes the start of the first paragraph
-    means, baselines = windows / np.maximum(windows.sum(axis=1, keepdims=True), 1), blocks.baselines(usable)
-    counts = baselines.sum(axis=1, keepdims=True)
-    return np.asarray(means - baselines @ means / np.where(counts, counts, np.nan))
+    means, against = windows / np.maximum(windows.sum(axis=1, keepdims=True), 1), baselines(usable, blocks.units)
+    counts = against.sum(axis=1, keepdims=True)
+    return np.asarray(means - against @ means / np.where(counts, counts, np.nan))
