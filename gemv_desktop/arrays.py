@@ -9,18 +9,21 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 
 
-def zscore(values: Floats) -> Floats:
+def zscore(values: Floats, out: Floats | None = None) -> Floats:
     """Each column of (rows, columns) at mean 0 and deviation 1, as float32. NaN and constant columns become 0."""
-    finite = np.isfinite(values)
-    counts = np.maximum(finite.sum(axis=0), 1)
-    filled = values if finite.all() else np.where(finite, values, 0)
-    mean = filled.sum(axis=0, dtype=np.float64) / counts
-    centred = (filled - mean).astype(np.float32)
-    centred *= finite
-    deviation = np.sqrt(np.einsum("rc,rc->c", centred, centred) / counts)
+    centred = np.empty(values.shape, dtype=np.float32) if out is None else out
+    with np.errstate(invalid="ignore"):  # infinities of both signs
+        mean, counts = values.sum(axis=0, dtype=np.float64) / max(len(values), 1), np.full(values.shape[1], len(values))
+        np.subtract(values, mean, out=centred, casting="same_kind")
+    if len(gaps := np.flatnonzero(~np.isfinite(mean))):  # few columns have any, so only those pay for the masking
+        finite = np.isfinite(part := values[:, gaps])
+        counts[gaps] = finite.sum(axis=0)
+        mean[gaps] = np.where(finite, part, 0).sum(axis=0, dtype=np.float64) / np.maximum(counts[gaps], 1)
+        centred[:, gaps] = np.where(finite, part - mean[gaps], 0)
+    deviation = np.sqrt(np.einsum("rc,rc->c", centred, centred) / np.maximum(counts, 1))
     # Rounding leaves a constant column with a tiny deviation, which must not be blown up into signal.
     centred /= np.where(deviation > 1e-9 * np.abs(mean), deviation, np.inf).astype(np.float32)
-    return np.asarray(centred)
+    return centred
 
 
 def correlate_columns(first: Floats, second: Floats) -> Floats:

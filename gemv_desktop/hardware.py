@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 import transformers
+from transformers.pytorch_utils import Conv1D
 
 from gemv_desktop.errors import UserError, first_line
 
@@ -71,6 +72,14 @@ def free_gpu_share(device: Device) -> float:
     return free / total
 
 
+def product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """left @ right, for matrices. torch's default library, MKL, leaves half of an AMD processor unused."""
+    if left.is_cpu and left.dtype is torch.float32 and torch.backends.mkl.is_available():
+        found: torch.Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")
+        return found
+    return left @ right
+
+
 def eigh(gram: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Eigenvalues (n,), never negative, and eigenvectors (n, n) of a Gram matrix, as float32 on its device."""
     # CUDA's float32 solver can fail to converge, and Apple's GPU has no solver.
@@ -80,21 +89,23 @@ def eigh(gram: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 class _PrepackedLinear(torch.nn.Module):
-    def __init__(self, linear: torch.nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self._weight, self.bias = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 32), linear.bias
+        self._weight, self.bias = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), 32), bias
 
     def forward(self, values: torch.Tensor) -> Any:
         return torch.ops.mkldnn._linear_pointwise(values, self._weight, self.bias, "none", [], "")
 
 
-def lay_out_for_decoding(model: torch.nn.Module, device: Device) -> None:
+def prepack_weights(model: torch.nn.Module, device: Device) -> None:
     """A CPU rearranges bfloat16 weights for every product, which is a third of a decoding step. Do it once."""
     if not device.is_gpu and device.fast_dtype is torch.bfloat16:
-        for parent in [module for module in model.modules() if type(module) is not torch.nn.Linear]:
+        for parent in [module for module in model.modules() if any(module.children())]:
             for name, child in list(parent.named_children()):
                 if type(child) is torch.nn.Linear:
-                    setattr(parent, name, _PrepackedLinear(child))
+                    setattr(parent, name, _PrepackedLinear(child.weight, child.bias))
+                elif type(child) is Conv1D:  # GPT-2's name for the same, transposed
+                    setattr(parent, name, _PrepackedLinear(child.weight.T, child.bias))
 
 
 def load_config(name: str) -> Any:

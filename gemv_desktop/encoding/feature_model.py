@@ -2,23 +2,25 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from gemv_desktop.arrays import Floats, unit_rows
-from gemv_desktop.encoding.packing import batches_of_equal_length, pack_trees, tree_inputs
+from gemv_desktop.arrays import Floats, Ints, unit_rows
+from gemv_desktop.batching import fitting_size, in_batches
+from gemv_desktop.encoding.packing import Tree, batches_of_equal_length, pack_trees, tree_inputs
 from gemv_desktop.encoding.spec import ModelSpec, resolve_layer
 from gemv_desktop.errors import UserError
-from gemv_desktop.hardware import Device, load_causal_model, load_config
+from gemv_desktop.hardware import Device, load_causal_model, load_config, prepack_weights
 from gemv_desktop.progress import Progress
 
 CONTEXT_WORDS = 256  # a word sees between this many words and twice as many
 _TREE_NODES = 96  # attention within a tree grows with the square of this
 _BATCH_TOKENS = {False: 768, True: 16384}  # on a CPU, where activations should stay in its cache, and on a GPU
 
+_ACTIVATIONS = 30  # about so many states' worth of memory a token, inside a block
 # States (rows, columns, width), and for each sequence among them: its index, its row and the column of each token.
 _Output = tuple[torch.Tensor, Sequence[tuple[int, int, Sequence[int]]]]
 
@@ -45,7 +47,8 @@ class FeatureModel:
         model, self._tokenizer = load_causal_model(spec.name, config, device)
         self._decoder = model.get_decoder()
         self._device, self._dtype = model.device, model.dtype
-        self._batch_tokens = _BATCH_TOKENS[device.is_gpu]
+        token_bytes = _ACTIVATIONS * text_config.hidden_size * model.dtype.itemsize
+        self._batch_tokens = fitting_size(_BATCH_TOKENS[device.is_gpu], token_bytes, model.device)
         self._max_tokens: int = getattr(text_config, "max_position_embeddings", None) or 1 << 20
         self._window: int = getattr(text_config, "sliding_window", None) or self._max_tokens
         # The first position of a sequence has outsized states, so no word is put there.
@@ -59,6 +62,7 @@ class FeatureModel:
         blocks[-1].register_forward_hook(_exit_with_states)
         self.width = self._check_causal()
         self.stamp = _stamp(model.get_input_embeddings(), blocks[0])
+        prepack_weights(self._decoder, device)
 
     def word_states(self, words: Sequence[str], progress: Progress) -> Floats:
         """(words, width): the state at each word's last token, in the context of the words before it."""
@@ -164,29 +168,31 @@ class FeatureModel:
         return states
 
     def _run_plain(self, sequences: list[list[int]]) -> Iterator[_Output]:
-        for batch in batches_of_equal_length(sequences, self._batch_tokens):
-            members = [(int(index), row, range(len(sequences[index]))) for row, index in enumerate(batch)]
-            yield self._run([sequences[index] for index in batch]), members
+        def run(alike: Ints, batch: slice) -> _Output:
+            members = [(int(index), row, range(len(sequences[index]))) for row, index in enumerate(alike[batch])]
+            return self._run([sequences[index] for index in alike[batch]]), members
+
+        for alike in batches_of_equal_length(sequences, self._batch_tokens):
+            yield from in_batches(len(alike), len(alike), partial(run, alike))
 
     def _run_packed(self, sequences: list[list[int]]) -> Iterator[_Output]:
         nodes = min(max(_TREE_NODES, 4 * max(map(len, sequences))), self._max_tokens)
         trees, size = pack_trees(sequences, nodes), max(1, self._batch_tokens // nodes)
-        for batch in (trees[start : start + size] for start in range(0, len(trees), size)):
-            tokens, positions, visible = tree_inputs(batch)
-            hidden = torch.as_tensor(~visible[:, None], device=self._device)
-            output = self._run(
-                tokens,
-                attention_mask=hidden.to(self._dtype) * torch.finfo(self._dtype).min,
-                position_ids=torch.as_tensor(positions, device=self._device),
-            )
-            yield (
-                output,
-                [
-                    (index, row, path)
-                    for row, tree in enumerate(batch)
-                    for index, path in zip(tree.sequences, tree.paths, strict=True)
-                ],
-            )
+        return in_batches(len(trees), size, lambda batch: self._run_trees(trees[batch]))
+
+    def _run_trees(self, trees: Sequence[Tree]) -> _Output:
+        tokens, positions, visible = tree_inputs(trees)
+        hidden = torch.as_tensor(~visible[:, None], device=self._device)
+        output = self._run(
+            tokens,
+            attention_mask=hidden.to(self._dtype) * torch.finfo(self._dtype).min,
+            position_ids=torch.as_tensor(positions, device=self._device),
+        )
+        return output, [
+            (index, row, path)
+            for row, tree in enumerate(trees)
+            for index, path in zip(tree.sequences, tree.paths, strict=True)
+        ]
 
     @torch.inference_mode()
     def _run(self, tokens: Any, **inputs: torch.Tensor) -> torch.Tensor:

@@ -13,8 +13,9 @@ from functools import cache
 import numpy as np
 import torch
 
+from gemv_desktop.batching import fitting_size, in_batches
 from gemv_desktop.errors import UserError
-from gemv_desktop.hardware import Device, lay_out_for_decoding, load_causal_model, load_config
+from gemv_desktop.hardware import Device, load_causal_model, load_config, prepack_weights
 from gemv_desktop.llm.batch import Batch
 from gemv_desktop.llm.chat import OnReply, Reply, Request
 from gemv_desktop.progress import Progress
@@ -52,7 +53,7 @@ class LocalChat:
         if not self._tokenizer.chat_template:
             raise UserError(f"“{name}” is not a chat model. Choose an instruction-tuned one as the LLM.")
         self.is_small = self._model.num_parameters() < _SMALL_PARAMETERS
-        lay_out_for_decoding(self._model, device)
+        prepack_weights(self._model, device)
         self._config, self._is_gpu = config.get_text_config(), device.is_gpu
         stops = self._model.generation_config.eos_token_id
         self._stops = {*(stops if isinstance(stops, list) else [stops]), self._tokenizer.eos_token_id} - {None}
@@ -64,17 +65,30 @@ class LocalChat:
 
     def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
         prompt_of, favoured_of, runs_of = cache(self._prompt), cache(self._single_tokens), cache(self._runs)
-        answers = []
-        for index, request in enumerate(requests):
+        prompts, finished = [prompt_of(replace(request, seed=0)) for request in requests], set()
+        order = sorted(range(len(requests)), key=prompts.__getitem__)  # alike prompts share a batch
+
+        def begin(index: int) -> _Answer:
+            request = requests[index]
             earlier = Counter(self._tokenizer.encode(request.reply_start, add_special_tokens=False))
             said = runs_of(f"{request.said} {request.reply_start}")
             random, favoured = np.random.default_rng(request.seed), favoured_of(request.favoured) - set(earlier)
-            answers.append(
-                _Answer(index, request, prompt_of(replace(request, seed=0)), random, favoured, earlier, set(said))
-            )
-        answers.sort(key=lambda answer: answer.prompt)  # alike prompts share a batch
-        for start in range(0, len(answers), _BATCH[self._is_gpu]):
-            self._generate(answers[start : start + _BATCH[self._is_gpu]], on_reply, progress)
+            return _Answer(index, request, prompts[index], random, favoured, earlier, set(said))
+
+        def finish(index: int, reply: Reply) -> None:
+            finished.add(index)
+            on_reply(index, reply)
+
+        def generate(batch: slice) -> None:
+            """A batch that ran out of memory comes again in halves, without the replies that it had finished."""
+            if answers := [begin(index) for index in order[batch] if index not in finished]:
+                self._generate(answers, finish, progress)
+
+        longest = max(
+            (len(own) + request.max_tokens for own, request in zip(prompts, requests, strict=True)), default=1
+        )
+        cached = 2 * self._config.num_hidden_layers * self._config.hidden_size * self._model.dtype.itemsize
+        list(in_batches(len(order), fitting_size(_BATCH[self._is_gpu], longest * cached, self._model.device), generate))
 
     def _runs(self, text: str) -> set[tuple[int, ...]]:
         tokens = self._tokenizer.encode(f" {text}", add_special_tokens=False)

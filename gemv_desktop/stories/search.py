@@ -90,7 +90,7 @@ def write_paragraphs(
             writer.take([clean_paragraph(next(replies).text) for _ in own])
             progress.advance(writer.done - before)
     if not all(spoken_words(writer.text) for writer in writers):
-        raise UserError(f"{chat.name} replied with no text. Try again, or choose another LLM; finished work is kept.")
+        raise UserError(f"{chat.name} replied with no text, or refused. Try again, or choose another LLM.")
     return [writer.text for writer in writers]
 
 

@@ -33,12 +33,18 @@ def _lexicon(project: Project, runs: tuple[StoredRun, ...]) -> Lexicon:
 def load_catalogue(project: Project, subject: Subject, fit: Fit, progress: Progress) -> Catalogue:
     ngrams, cache = load_lexicon(project, subject).ngrams, _cache(project, subject, fit)
     starts = range(0, len(ngrams), _SHARD)
+
+    def shard(start: int) -> Floats:
+        def compute() -> Floats:
+            model = models.model_of(fit, progress)
+            return without_outliers(model.phrase_states(ngrams[start : start + _SHARD], progress))
+
+        return cache.get(f"states-{start}", compute)
+
     if missing := [start for start in starts if not cache.has(f"states-{start}")]:
-        model = models.model_of(fit, progress)
         for start in progress.each(f"{fit.spec.short_name} is reading {len(ngrams):,} n-grams", missing):
-            states = model.phrase_states(ngrams[start : start + _SHARD], progress)
-            cache.save(f"states-{start}", without_outliers(states))
-    shards = [shard for start in starts if (shard := cache.load(f"states-{start}")) is not None]
+            shard(start)
+    shards = [shard(start) for start in starts]
     moments = cache.get_all(["mean", "covariance"], lambda: [mean_state(shards), covariance(shards, shards, progress)])
     return Catalogue(shards, *moments)
 

@@ -11,7 +11,7 @@ from gemv_desktop.encoding import feature_model
 from gemv_desktop.encoding.feature_model import FeatureModel
 from gemv_desktop.encoding.spec import ModelSpec
 from gemv_desktop.errors import UserError
-from gemv_desktop.hardware import device_of_kind, lay_out_for_decoding, load_config
+from gemv_desktop.hardware import device_of_kind, load_config, prepack_weights
 from gemv_desktop.llm.batch import Batch
 from gemv_desktop.llm.chat import Request, ask
 from gemv_desktop.llm.local import LocalChat
@@ -132,7 +132,7 @@ def test_padding_does_not_use_up_a_sliding_window(tmp_path, tokenizer):
 def test_rearranged_weights_give_the_same_logits(tmp_path, tokenizer):
     model, tokens = save_tiny(tmp_path, tokenizer, "llama", **GROUPED).bfloat16(), torch.tensor([[1, 2, 3]])
     expected = model(tokens).logits
-    lay_out_for_decoding(model, device_of_kind("cpu"))
+    prepack_weights(model, device_of_kind("cpu"))
     torch.testing.assert_close(model(tokens).logits, expected, atol=0.1, rtol=0)
 
 
