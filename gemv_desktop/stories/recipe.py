@@ -47,6 +47,7 @@ class Recipe:
     seed: int = 0
     templates: Mapping[str, str] = field(default_factory=dict)  # the user's changes to the built-in ones
     apart: Sequence[Sequence[int]] = ()  # pairs of alike targets that the order keeps from being neighbours
+    targets: Sequence[int] = ()  # those to write for; empty for all that are accepted
 
     def __post_init__(self) -> None:
         if not SHORTEST_SECONDS <= self.paragraph_seconds <= LONGEST_SECONDS:
