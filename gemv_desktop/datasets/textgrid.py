@@ -9,13 +9,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from gemv_desktop.datasets.words import Transcript, transcript_of
+from gemv_desktop.datasets.labels import are_phones, without_noise
+from gemv_desktop.datasets.words import ROUNDING_SECONDS, Interval, Transcript, checked_transcript
 from gemv_desktop.errors import UserError
 
 MAX_BYTES = 50_000_000
-_ROUNDING_SECONDS = 0.05
-
-Interval = tuple[float, float, str]
+_WORD_TIER = re.compile(r"(?:(?P<speaker>.*)[-_ :])?(?:words?|ort-mau)")
+_PHONE_TIER = re.compile(r"(?:^|[-_ :])(?:phon\w{0,6}|syllables?|mau)$")
 
 _TOKEN = re.compile(
     r'"(?P<text>[^"]*(?:""[^"]*)*)"'
@@ -54,7 +54,7 @@ class _Tokens:
 
 
 def read_textgrid(path: Path) -> Transcript:
-    """The words of the tier named "word" or "words", or of the only interval tier."""
+    """The words of the tier named "word" or "words", of each speaker's, or of the only tier besides phones."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES // 1_000_000} MB")
@@ -68,15 +68,34 @@ def read_textgrid(path: Path) -> Transcript:
         raise UserError(
             f"{path} is not a readable TextGrid: {reason}. Download it again, or save it from Praat as a text file."
         ) from error
-    named = [intervals for name, intervals in tiers if name.strip().lower() in ("word", "words")]
-    candidates = named or [intervals for _, intervals in tiers]
-    if len(candidates) != 1:
-        names = ", ".join(name for name, _ in tiers) or "none"
-        raise UserError(f"{path} needs exactly one tier named “word” (it has: {names}). Rename the tier in Praat.")
-    transcript = transcript_of(candidates[0])
-    if not transcript.words:
-        raise UserError(f"The word tier of {path} holds no words. Replace the file with the aligned transcript.")
-    return transcript
+    return checked_transcript(path, _word_intervals(path, tiers))
+
+
+def _word_intervals(path: Path, tiers: list[tuple[str, list[Interval]]]) -> list[Interval]:
+    matches = [(_WORD_TIER.fullmatch(name.strip().lower()), intervals) for name, intervals in tiers]
+    plain = [intervals for match, intervals in matches if match and not match["speaker"]]
+    prefixed = [(match["speaker"], intervals) for match, intervals in matches if match and match["speaker"]]
+    # Aligners write "speaker - words". The listener hears all the speakers.
+    speakers = [intervals for speaker, intervals in prefixed if speaker.endswith(" -")]
+    if speakers and not plain:
+        return [interval for intervals in speakers for interval in intervals]
+    candidates = (
+        plain
+        or [intervals for _, intervals in prefixed]
+        or [intervals for name, intervals in tiers if not _is_phone_tier(name, intervals)]
+    )
+    if len(candidates) == 1:
+        return candidates[0]
+    names = ", ".join(name[:40] for name, _ in tiers[:10]) or "none"
+    if tiers and not candidates:
+        raise UserError(f"{path} has phones but no words (its interval tiers: {names}). Add a tier named “words”.")
+    raise UserError(f"{path} needs exactly one tier named “word” (it has: {names}). Rename the tier in Praat.")
+
+
+def _is_phone_tier(name: str, intervals: list[Interval]) -> bool:
+    return bool(_PHONE_TIER.search(name.strip().lower())) or are_phones(
+        without_noise([label for _, _, label in intervals])
+    )
 
 
 def parse_tiers(source: str) -> list[tuple[str, list[Interval]]]:
@@ -107,7 +126,7 @@ def parse_tiers(source: str) -> list[tuple[str, list[Interval]]]:
 def _entry(tokens: _Tokens, is_interval: bool) -> Interval:
     start = tokens.number()
     end = tokens.number() if is_interval else start
-    if end < start - _ROUNDING_SECONDS:
+    if end < start - ROUNDING_SECONDS:
         raise ValueError(f"the interval from {start:g} s ends before it starts")
     return start, end, tokens.text()
 
