@@ -23,8 +23,8 @@ def planned_effect(predicted: Floats, share: float = DEFAULT_SHARE) -> Floats:
     return np.where(predicted > 0, share * predicted, np.nan)
 
 
-def conclude(test: DrivingTest, planned: Floats) -> list[Conclusion]:
+def conclude(test: DrivingTest, planned: Floats, alpha: float = ALPHA) -> list[Conclusion]:
     """Only an interval that lies wholly below the planned effect (targets,) counts against a target."""
-    reasons = [np.isnan(test.driving), (test.q <= ALPHA) & (test.driving > 0), test.high < planned]
+    reasons = [np.isnan(test.driving), (test.q <= alpha) & (test.driving > 0), test.high < planned]
     chosen = np.select(reasons, [Conclusion.MISSING, Conclusion.DRIVEN, Conclusion.SMALLER], Conclusion.INCONCLUSIVE)
     return [Conclusion(own) for own in chosen]
