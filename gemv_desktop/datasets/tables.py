@@ -139,7 +139,8 @@ def _split(text: str, separator: str) -> list[Row]:
             rows = parse(quoted=False)
     except csv.Error:
         rows = parse(quoted=False)
-    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("# ")]
+    comment = "#" if separator == " " else "# "  # a spreadsheet may head its row numbers with "#"
+    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith(comment)]
 
 
 def _header_and_body(rows: list[Row], width: int) -> tuple[list[str] | None, list[Row]]:
