@@ -1,12 +1,15 @@
 """Progress, time left and cancelling, shared by the window, the command line and notebooks."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from gemv_desktop.errors import UserError
 
 T = TypeVar("T")
 
@@ -88,11 +91,19 @@ class Progress:
         if self.cancelled:
             raise Cancelled
 
+    def sleep(self, seconds: float) -> None:
+        self._cancelled.wait(seconds)
+        self.check()
+
     def wait_for(self, call: Callable[[], T]) -> T:
         """Run a call that cannot be cut into chunks, such as a download. Cancelling leaves it to finish unheard."""
         self.check()
         future = in_background(call)
-        self.wait_for_any([future])
+        try:
+            self.wait_for_any([future])
+        except Cancelled:
+            abandon(future)
+            raise
         return future.result()
 
     def wait_for_any(self, futures: Sequence[Future[T]]) -> set[Future[T]]:
@@ -113,6 +124,16 @@ def in_background(call: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=run, name=_BACKGROUND, daemon=True).start()
     return future
+
+
+def abandon(future: Future[Any]) -> None:
+    """Nobody waits for it any more, so an unexpected error in it is logged."""
+
+    def note(finished: Future[Any]) -> None:
+        if (error := finished.exception()) and not isinstance(error, Cancelled | UserError):
+            logging.getLogger(__name__).error("Unexpected error in cancelled work", exc_info=error)
+
+    future.add_done_callback(note)
 
 
 def background_calls_remain() -> bool:

@@ -18,6 +18,7 @@ def to_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def _cell(value: object) -> object:
     if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else f"{value:.8g}"
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # a spreadsheet would run it as a formula
+    if isinstance(value, str):
+        text = value.replace("\r\n", "\n").replace("\r", "\n")  # the writer leaves a lone \r unquoted, to end the row
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text  # or it would run as a formula
     return value

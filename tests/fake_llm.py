@@ -5,6 +5,7 @@ import random
 import re
 import threading
 from collections import Counter
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from gemv_desktop.demo.brain import demo_selectivities
@@ -19,6 +20,7 @@ class FakeLlm:
     def __init__(self):
         self.requests, self.headers, self.respond = [], [], self.answer
         self._asked, self._lock = Counter(), threading.Lock()
+        self.pause_milliseconds = 1  # what a fault asks the client to wait
         fake = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -32,9 +34,10 @@ class FakeLlm:
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
                 self.send_header("Content-Length", str(len(content)))
-                self.send_header("retry-after-ms", "1")
-                self.end_headers()
-                self.wfile.write(content)
+                self.send_header("retry-after-ms", str(fake.pause_milliseconds))
+                with suppress(ConnectionError):  # the client has stopped waiting
+                    self.end_headers()
+                    self.wfile.write(content)
 
             def log_message(self, *_):
                 pass

@@ -4,10 +4,11 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from gemv_desktop.cli.arguments import parse
-from gemv_desktop.errors import UserError
+from gemv_desktop.log import as_user_error, show_uncaught, start_logging
 from gemv_desktop.progress import background_calls_remain
 
 _INTERRUPTED = 130
@@ -15,18 +16,17 @@ _INTERRUPTED = 130
 
 def run(arguments: Sequence[str]) -> int:
     """Returns the exit status."""
+    start_logging()
     try:
         options = parse(arguments)
-        from gemv_desktop.cli import commands  # after parsing, so that --help and mistakes answer at once
+        from gemv_desktop.cli import backups, commands  # after parsing, so that --help and mistakes answer at once
 
-        return commands.dispatch(options)
-    except UserError as error:
-        print(f"gemv: {error}", file=sys.stderr)
-        return 1
-    except OSError as error:
-        if error.filename is None:  # not about a path that the user could change
-            raise
-        print(f"gemv: Cannot use {error.filename}: {error.strerror}. Check its name and permissions.", file=sys.stderr)
+        with backups.after_changes(options):
+            return commands.dispatch(options)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        _complain(as_user_error(error))
         return 1
     except KeyboardInterrupt:
         print("\ngemv: Cancelled. Finished work is saved, and the same command resumes.", file=sys.stderr)
@@ -34,9 +34,13 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8")  # Windows would redirect in a code page without σ
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:  # as under Windows' pythonw
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            # Windows would redirect in a code page without σ.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    show_uncaught(_complain)
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()
@@ -45,3 +49,7 @@ def main() -> NoReturn:
     if background_calls_remain():
         os._exit(status)  # shutting down around an abandoned download or solver would crash or hang
     sys.exit(status)
+
+
+def _complain(error: Exception) -> None:
+    print(f"gemv: {error}", file=sys.stderr)

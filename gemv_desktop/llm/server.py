@@ -1,20 +1,46 @@
 """Any OpenAI-compatible server: OpenAI, Azure, Ollama, vLLM, llama.cpp."""
 
+import re
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import openai
 
-from gemv_desktop.errors import UserError, first_line
+from gemv_desktop.errors import UserError
 from gemv_desktop.llm.chat import OnReply, Reply, Request
-from gemv_desktop.llm.keys import KEY_VARIABLE
-from gemv_desktop.progress import Progress, in_background
+from gemv_desktop.llm.faults import Fault, diagnose
+from gemv_desktop.llm.keys import owns_openai_variables
+from gemv_desktop.log import keep_secret, redacted
+from gemv_desktop.progress import Progress, abandon, in_background
 
 CONCURRENT_REQUESTS = 6
 TIMEOUT = openai.Timeout(120, connect=5)
-_ROOM_TO_REASON = 4000  # tokens; reasoning models spend them before the reply starts
+FIRST_PAUSE = 1.0  # seconds, doubled for each further try
+_LONGEST_PAUSE = 60
+# Tokens beyond a request's own. A small model that is given more rambles on until they are used up.
+_ROOM_TO_CHAT = 150
+_ROOM_TO_REASON = 4000
+_REFUSAL = re.compile(
+    r"((i['’]m|i am) (really |very )?sorry|sorry|i apologi[sz]e|unfortunately|as an ai[^,]*)?[,.]? ?(but )?"
+    r"i( can['’]?t| cannot| won['’]t|( am|['’]m) (unable|not able) to) "
+    r"(assist|comply|fulfil|help (you )?with (that|this)|(write|create|provide|generate|continue) (that|this))",
+    re.IGNORECASE,
+)
+_LONGEST_REFUSAL = 400  # characters; a paragraph that merely starts like one is longer
+
+
+@dataclass
+class _Attempt:
+    """One request, on its way to a reply."""
+
+    index: int
+    request: Request
+    failures: int = 0
+    poor: Reply | None = None  # an empty, refused or cut-off reply, which gets one more chance
 
 
 class ServerChat:
@@ -22,61 +48,92 @@ class ServerChat:
     can_continue = False
 
     def __init__(self, url: str, name: str, key: str | None) -> None:
+        if key and not (key.isascii() and key.isprintable()):
+            raise UserError(f"The key for {url} holds characters that no key has. Copy and enter it again.")
+        if key:
+            keep_secret(key)
         self.name = name
-        self._url, self._key = url, key
+        self._url, self._has_key = url, bool(key)
+        self._room, self._at_once = _ROOM_TO_CHAT, CONCURRENT_REQUESTS
         # Without a key of ours, the client would take OPENAI_API_KEY and send it to any server.
-        self._client = openai.OpenAI(base_url=url, api_key=key or "none", timeout=TIMEOUT, max_retries=3)
+        self._client = openai.OpenAI(base_url=url, api_key=key or "none", timeout=TIMEOUT, max_retries=0)
+        if not owns_openai_variables(url):  # the client has filled these from the environment
+            self._client.organization = self._client.project = self._client.admin_api_key = None
+            self._client._custom_headers = {}
 
     def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
-        def fetch(index: int) -> None:
-            on_reply(index, self._fetch(requests[index]))  # here, so that a reply paid for is kept even after Cancel
+        """Trying again is decided here and not in the threads, so nothing more is sent after Cancel or a final fault."""
+        waiting = deque(_Attempt(index, request) for index, request in enumerate(requests))
+        running: dict[Future[Fault | bool], _Attempt] = {}
+        try:
+            while waiting or running:
+                progress.check()
+                while waiting and len(running) < self._at_once:
+                    attempt = waiting.popleft()
+                    running[in_background(partial(self._try, attempt, on_reply))] = attempt
+                pause = 0.0
+                for finished in progress.wait_for_any(list(running)):
+                    attempt, outcome = running.pop(finished), finished.result()
+                    if isinstance(outcome, Fault):
+                        pause = max(pause, self._pause_after(outcome, attempt))
+                    if outcome is not True:
+                        waiting.appendleft(attempt)
+                progress.sleep(pause)
+        finally:
+            for future in running:
+                abandon(future)
 
-        waiting = list(reversed(range(len(requests))))
-        running: set[Future[None]] = set()
-        while waiting or running:
-            progress.check()
-            while waiting and len(running) < CONCURRENT_REQUESTS:
-                running.add(in_background(partial(fetch, waiting.pop())))
-            for finished in progress.wait_for_any(list(running)):
-                running.remove(finished)
-                finished.result()
+    def _pause_after(self, fault: Fault, attempt: _Attempt) -> float:
+        attempt.failures += 1
+        if attempt.failures > fault.retries:
+            raise UserError(f"The LLM server at {self._url} {fault.advice}")
+        if fault.is_overload:
+            self._at_once = max(1, self._at_once // 2)
+        return min(fault.seconds or FIRST_PAUSE * 2 ** (attempt.failures - 1), _LONGEST_PAUSE)
+
+    def _try(self, attempt: _Attempt, on_reply: OnReply) -> Fault | bool:
+        """Whether it is answered. The reply is handed on here, so that one paid for is kept even after Cancel."""
+        try:
+            reply = self._fetch(attempt.request)
+        except (openai.OpenAIError, ValueError) as error:
+            if getattr(error, "code", None) != "content_filter":
+                return diagnose(error, self.name, self._has_key)
+            reply = Reply("", False)
+        except (AttributeError, TypeError, LookupError):  # the client does not check the shape of what it is sent
+            return Fault("did not answer as an LLM server does. Its address usually ends in /v1.")
+        if poor := attempt.poor:
+            reply = replace(
+                reply if reply.text else poor,
+                prompt_tokens=poor.prompt_tokens + reply.prompt_tokens,
+                reply_tokens=poor.reply_tokens + reply.reply_tokens,
+            )
+        elif not (reply.text and reply.complete):
+            attempt.poor = reply
+            return False
+        on_reply(attempt.index, reply)
+        return True
 
     def _fetch(self, request: Request) -> Reply:
         messages: Any = [{"role": role, "content": text} for role, text in request.messages]
-        try:
-            # Every other parameter is refused by some model.
-            completion = self._client.chat.completions.create(
-                model=self.name, messages=messages, max_completion_tokens=request.max_tokens + _ROOM_TO_REASON
-            )
-        except (openai.OpenAIError, ValueError) as error:
-            raise UserError(self._explain(error)) from None
-        if not getattr(completion, "choices", None):
-            raise UserError(f"{self._url} did not answer as an LLM server does. Its address usually ends in /v1.")
-        choice, usage = completion.choices[0], completion.usage
-        return Reply(
-            (choice.message.content or "").rpartition("</think>")[2].strip(),
-            choice.finish_reason not in ("length", "content_filter"),
-            usage.prompt_tokens if usage else 0,
-            usage.completion_tokens if usage else 0,
+        # Every other parameter is refused by some model.
+        completion = self._client.chat.completions.create(
+            model=self.name, messages=messages, max_completion_tokens=request.max_tokens + self._room
         )
-
-    def _explain(self, error: Exception) -> str:
-        server = f"The LLM server at {self._url}"
-        match error:
-            case openai.APITimeoutError():
-                return f"{server} did not answer in time. Check its address and that it is running, then try again."
-            case openai.APIConnectionError():
-                return f"{server} cannot be reached. Start it, or correct the address (LLM settings, or --llm-url)."
-            case openai.AuthenticationError() | openai.PermissionDeniedError():
-                return f"{server} did not accept the key. Enter it in the LLM settings, or set {KEY_VARIABLE}."
-            case openai.NotFoundError():
-                return (
-                    f"{server} does not know the model “{self.name}”. Correct the model (LLM settings, or --llm), "
-                    "and check the address, which usually ends in /v1."
-                )
-            case openai.RateLimitError(code="insufficient_quota"):
-                return f"{server} says that the account has no credit left. Add some; finished work is kept."
-            case openai.RateLimitError():
-                return f"{server} is refusing requests for now. Wait a minute and try again; finished work is kept."
-        reason = first_line(ValueError(str(error).replace(self._key, "[key]")) if self._key else error)
-        return f"{server} failed: {reason}. Check the LLM settings and try again; finished work is kept."
+        choice, usage = completion.choices[0], completion.usage
+        said = choice.message.content or ""
+        text = said.rpartition("</think>")[2].partition("<think>")[0].strip()
+        has_reasoned = (
+            "think>" in said
+            or any(getattr(choice.message, name, None) for name in ("reasoning", "reasoning_content"))
+            or getattr(getattr(usage, "completion_tokens_details", None), "reasoning_tokens", 0)
+        )
+        if has_reasoned or (choice.finish_reason == "length" and not text):
+            self._room = _ROOM_TO_REASON
+        if choice.finish_reason == "content_filter" or (len(text) < _LONGEST_REFUSAL and _REFUSAL.match(text)):
+            text = ""
+        return Reply(
+            redacted(text).encode(errors="replace").decode(),  # half of a surrogate pair could not be stored
+            choice.finish_reason not in ("length", "content_filter"),
+            int(getattr(usage, "prompt_tokens", 0) or 0),
+            int(getattr(usage, "completion_tokens", 0) or 0),
+        )

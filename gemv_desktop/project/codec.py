@@ -3,12 +3,18 @@
 import hashlib
 import io
 import json
+import math
+import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gemv_desktop.errors import UserError, first_line
+
+LARGEST_VALUE = 500_000_000  # bytes in one cell of the project
 
 
 def pack(array: NDArray[Any]) -> bytes:
@@ -18,7 +24,17 @@ def pack(array: NDArray[Any]) -> bytes:
 
 
 def unpack(blob: bytes) -> NDArray[Any]:
-    return np.asarray(np.load(io.BytesIO(blob), allow_pickle=False))
+    """NumPy sets aside whatever memory a header asks for, so the header is first held against the blob's size."""
+    try:
+        stream = io.BytesIO(blob)
+        np.lib.format.read_magic(stream)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        if math.prod(shape) * max(dtype.itemsize, 1) > len(blob):
+            raise ValueError("it is shorter than it claims to be")
+        stream.seek(0)
+        return np.lib.format.read_array(stream, allow_pickle=False)
+    except (ValueError, TypeError) as error:
+        raise _damaged(error) from error
 
 
 def pack_all(arrays: Mapping[str, NDArray[Any]]) -> bytes:
@@ -28,7 +44,14 @@ def pack_all(arrays: Mapping[str, NDArray[Any]]) -> bytes:
 
 
 def unpack_all(blob: bytes) -> dict[str, NDArray[Any]]:
-    return dict(np.load(io.BytesIO(blob), allow_pickle=False))
+    try:
+        with zipfile.ZipFile(io.BytesIO(blob)) as archive:
+            members = archive.infolist()
+            if any(own.compress_type for own in members) or sum(own.compress_size for own in members) > len(blob):
+                raise ValueError("it would grow when unpacked")  # `pack_all` never compresses
+            return {own.filename.removesuffix(".npy"): unpack(archive.read(own)) for own in members}
+    except (zipfile.BadZipFile, ValueError, TypeError, EOFError) as error:
+        raise _damaged(error) from error
 
 
 def to_json(value: object) -> str:
@@ -38,6 +61,10 @@ def to_json(value: object) -> str:
 def digest(*parts: object) -> str:
     """A short name that changes when any part does."""
     return hashlib.sha256(to_json(parts).encode()).hexdigest()[:24]
+
+
+def _damaged(error: Exception) -> UserError:
+    return UserError(f"The project holds a damaged array ({first_line(error)}). Restore a backup of it.")
 
 
 def _plain(value: Any) -> Any:

@@ -1,23 +1,31 @@
 """Opening a project, and its transactions."""
 
 import json
-import sqlite3
+import threading
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sqlite_utils import Database
 
-from gemv_desktop.errors import UserError
 from gemv_desktop.files import written_whole
+from gemv_desktop.project import schema
+from gemv_desktop.project.backups import back_up
 from gemv_desktop.project.cache import Cache
 from gemv_desktop.project.codec import to_json
-from gemv_desktop.project.schema import APPLICATION_ID, FORMAT_VERSION, migrate
+from gemv_desktop.project.connection import connected, damaged
+from gemv_desktop.project.vetting import vet
 
 SUFFIX = ".gemv"
-_BUSY_SECONDS = 20
+
+Stamp = tuple[int, int] | None  # a file's time of change and its size
+
+_known: dict[Path, Stamp] = {}  # each project as this program last left or saw it
+_outside_changes: Counter[Path] = Counter()
+_committing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -28,33 +36,24 @@ class Project:
 
     @classmethod
     def open(cls, path: Path) -> "Project":
-        if not path.is_file():
-            raise UserError(f"There is no project file {path}. Check the name, or start one by importing a dataset.")
-        project = cls(path.absolute())
-        with project._connected() as database:
-            owner, version = (
-                database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
-            )
-            if owner != APPLICATION_ID:
-                raise UserError(f"{path} is not a GEM-V project. Choose a {SUFFIX} file that this app made.")
-            if version > FORMAT_VERSION:
-                raise UserError(f"{path} was saved by a newer GEM-V Desktop (format {version}). Update the app.")
-            if version < FORMAT_VERSION:
-                migrate(database, version)
-        return project
+        if (version := vet(path)) < schema.format_version():
+            back_up(path, old_format=version)
+            with connected(path) as connection:
+                schema.migrate(connection)
+        return cls(path.absolute())
 
     @classmethod
     def open_or_create(cls, path: Path) -> "Project":
         if not path.exists():
-            with written_whole(path) as scratch:
+            with written_whole(path, replace=False) as scratch:
                 scratch.touch()
-                with cls(scratch.absolute())._connected() as database:
-                    migrate(database, 0)
+                with connected(scratch) as connection:
+                    schema.migrate(connection)
         return cls.open(path)
 
     @property
     def cache(self) -> Cache:
-        return Cache(self.path.with_name(self.path.name + "-cache"))
+        return Cache.of(self.path)
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
@@ -65,9 +64,22 @@ class Project:
     def writing(self) -> Iterator[Database]:
         """One short transaction: all of it is saved, or none."""
         with self._connected() as database:
+            database.conn.execute("PRAGMA cache_spill = OFF")  # the file changes at the commit, and not before
             database.conn.execute("BEGIN IMMEDIATE")  # locking first means that what is read here stays true
             yield database
-            database.conn.commit()
+            with _committing:
+                self._look()
+                database.conn.commit()
+                _known[self.path] = self._stamp()
+
+    def outside_changes(self) -> int:
+        """A count that goes up when another program has changed, moved or brought back the file."""
+        if _committing.acquire(blocking=False):
+            try:
+                self._look()
+            finally:
+                _committing.release()
+        return _outside_changes[self.path]
 
     def setting(self, key: str, default: Any = None) -> Any:
         with self.reading() as database:
@@ -76,24 +88,30 @@ class Project:
 
     def save_setting(self, key: str, value: object) -> None:
         with self.writing() as database:
-            database.table("settings").insert({"key": key, "value": to_json(value)}, replace=True)
+            database.execute(
+                "INSERT INTO settings (key, value) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2",
+                [key, to_json(value)],
+            )
 
     @contextmanager
     def _connected(self) -> Iterator[Database]:
-        try:
-            # mode=rw: a project that has been moved away must not come back as an empty file.
-            with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=rw", _BUSY_SECONDS, uri=True)) as connection:
-                connection.executescript("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF")
+        with connected(self.path) as connection:
+            try:
                 yield Database(connection, execute_plugins=False)
-        except sqlite3.OperationalError as error:
-            raise UserError(
-                f"Cannot use the project {self.path}: {error}. Check that its drive is connected, is not full and "
-                "can be written to. What was saved before is intact."
-            ) from error
-        except sqlite3.DatabaseError as error:
-            if type(error) is not sqlite3.DatabaseError:
-                raise
-            raise UserError(f"{self.path} is not a GEM-V project, or is damaged ({error}). Choose another.") from error
+            except json.JSONDecodeError as error:
+                raise damaged(self.path, "it holds text that is not JSON where JSON belongs") from error
+
+    def _look(self) -> None:
+        stamp = self._stamp()
+        _outside_changes[self.path] += _known.get(self.path, stamp) != stamp
+        _known[self.path] = stamp
+
+    def _stamp(self) -> Stamp:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return status.st_mtime_ns, status.st_size
 
 
 def insert(database: Database, table: str, row: dict[str, Any]) -> int:

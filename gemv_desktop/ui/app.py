@@ -1,41 +1,54 @@
 """Starting the window."""
 
+import gc
 import signal
-import sys
-from types import TracebackType
+from pathlib import Path
 
-from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication
 
+from gemv_desktop.log import show_uncaught
 from gemv_desktop.project.file import Project
-from gemv_desktop.ui import commands
-from gemv_desktop.ui.jobs import as_user_error
 from gemv_desktop.ui.window import Window
 from gemv_desktop.workflow.preferences import LlmChoice
 
 
-def run_app(project: Project | None, demo_llm: LlmChoice | None = None) -> int:
-    """With `demo_llm`, the demo runs in the project."""
+def run_app(project: Project | None, demo_llm: LlmChoice | None = None, path: Path | None = None) -> int:
+    """With `demo_llm`, the demo runs in the project. A `path` is opened by the window, which explains a refusal."""
     app = QApplication(["gemv"])
     app.setApplicationName("GEM-V Desktop")
     window = open_window(project)
     signal.signal(signal.SIGINT, lambda *_: window.close())
+    if path:
+        window.open_path(path)
     if project and demo_llm:
+        from gemv_desktop.ui import commands
+
         commands.run_demo(window.session, demo_llm)
     return app.exec()
 
 
 def open_window(project: Project | None) -> Window:
     window = Window()
-    # Collecting in a worker thread would destroy Qt objects there, and crash at random.
-    window.collector = GarbageCollector()
-
-    def show_error(_kind: type[BaseException], error: BaseException, _trace: TracebackType | None) -> None:
-        """Whatever a click or key raises is shown on the page where it happened."""
-        window.page.report(as_user_error(error))
-
-    sys.excepthook = show_error
+    window.collector = _Collector(window)
+    show_uncaught(window.session.failed.emit)
     if project:
         window.session.open(project)
     window.show()
     return window
+
+
+class _Collector(QObject):
+    """Collects garbage on the GUI thread only. A worker would destroy Qt objects there, and crash at random."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        gc.disable()
+        self.timer = QTimer(self, interval=1000)
+        self.timer.timeout.connect(self._collect)
+        self.timer.start()
+
+    def _collect(self) -> None:
+        counts = zip(gc.get_count(), gc.get_threshold(), strict=True)
+        if due := [generation for generation, (count, most) in enumerate(counts) if count > most > 0]:
+            gc.collect(due[-1])

@@ -1,6 +1,5 @@
 """Work off the GUI thread."""
 
-import logging
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 import shiboken6
 from PySide6.QtCore import QObject, QThread, Signal
 
-from gemv_desktop.errors import UserError, first_line
+from gemv_desktop.errors import UserError
+from gemv_desktop.log import as_user_error
 from gemv_desktop.progress import Cancelled, Progress
 
 
@@ -34,12 +34,12 @@ class _JobThread(QThread):
         self.job = job
         self.has_ended = False
         self.result: Any = None
-        self.error: Exception | None = None
+        self.error: BaseException | None = None
 
     def run(self) -> None:
         try:
             self.result = self.job.work(self.job.progress)
-        except Exception as error:
+        except BaseException as error:  # a library that calls sys.exit must not leave the lane blocked
             self.error = error
         self.has_ended = True
 
@@ -48,6 +48,7 @@ class Lane(QObject):
     """Runs jobs one after another. Lanes run side by side, so that typing never waits for a fit."""
 
     changed = Signal()  # a job has started or ended
+    failed = Signal(object)  # an unexpected error, in a job that has nowhere to show it
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -79,8 +80,13 @@ class Lane(QObject):
 
     def stop(self) -> None:
         """Cancel everything, and wait until it has ended."""
-        self.cancel()
-        if self._thread:
+        while self._thread:  # whoever hears that a job has ended may start another
+            self.cancel()
+            self._thread.wait()
+            self._finish()
+
+    def wait(self) -> None:
+        while self._thread:
             self._thread.wait()
             self._finish()
 
@@ -104,19 +110,13 @@ class Lane(QObject):
         thread.deleteLater()
         self._thread, job = None, thread.job
         try:
-            if not job.progress.cancelled and (job.owner is None or shiboken6.isValid(job.owner)):
-                if thread.error is None:
+            is_wanted = not job.progress.cancelled and (job.owner is None or shiboken6.isValid(job.owner))
+            if thread.error is None:
+                if is_wanted:
                     job.on_done(thread.result)
-                elif not isinstance(thread.error, Cancelled):
-                    job.on_error(as_user_error(thread.error))
+            elif is_wanted and job.on_error is not _ignore and not isinstance(thread.error, Cancelled):
+                job.on_error(as_user_error(thread.error))
+            elif not isinstance(thread.error, Cancelled | UserError):
+                self.failed.emit(as_user_error(thread.error))
         finally:
             self._start_next()
-
-
-def as_user_error(error: BaseException) -> UserError:
-    if isinstance(error, UserError):
-        return error
-    logging.getLogger(__name__).error("Unexpected error", exc_info=error)
-    return UserError(
-        f"Something unexpected went wrong ({type(error).__name__}: {first_line(error)}). Saved work is intact."
-    )

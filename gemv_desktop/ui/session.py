@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, TypeVar
+from dataclasses import asdict, dataclass, replace
+from typing import Any, TypeVar, get_type_hints
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from gemv_desktop.errors import UserError
@@ -15,10 +15,13 @@ from gemv_desktop.project.subjects import Subject, load_subjects
 from gemv_desktop.ui.jobs import Job, Lane
 from gemv_desktop.workflow.preferences import Preferences, load_preferences, save_preferences
 from gemv_desktop.workflow.steps import Step
+from gemv_desktop.workflow.upkeep import look_after
 
 T = TypeVar("T")
 
 _VIEW = "view"
+_WATCH_MILLISECONDS = 1000
+_BACKUP_MILLISECONDS = 10 * 60 * 1000
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,13 @@ class Selection:
     paragraph: int | None = None
     simulated: bool = False  # which results to show, where there are both
 
+    @classmethod
+    def from_stored(cls, stored: object) -> "Selection":
+        """It comes from the file, so whatever is not of its field's type is left out."""
+        view, kinds = stored if isinstance(stored, dict) else {}, get_type_hints(cls)
+        known = {name: view[name] for name, kind in kinds.items() if name in view and isinstance(view[name], kind)}
+        return cls(**{**known, "step": next((step for step in Step if step == view.get("step")), Step.DATA)})
+
 
 class Session(QObject):
     changed = Signal()  # the project's content
@@ -40,6 +50,7 @@ class Session(QObject):
     leaving = Signal()  # unsaved typing must be saved now
     finished = Signal(str)  # what a job has achieved
     step_reached = Signal(str)  # by a job that runs through several steps; may be emitted from its thread
+    failed = Signal(object)  # a UserError that has no place of its own; may be emitted from any thread
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -49,8 +60,18 @@ class Session(QObject):
         self.running_step: Step | None = None
         self.undo_stack = QUndoStack(self)
         self.jobs, self.views, self.typing = Lane(self), Lane(self), Lane(self)
+        self.upkeep = Lane(self)
+        self.lanes = (self.jobs, self.views, self.typing, self.upkeep)
         self.subjects: list[Subject] = []
         self._project: Project | None = None
+        self._outside_changes, self._is_showing_failure = 0, False
+        self._watch = QTimer(self, interval=_WATCH_MILLISECONDS)
+        self._watch.timeout.connect(self.notice_outside_changes)
+        self._backup_timer = QTimer(self, interval=_BACKUP_MILLISECONDS)
+        self._backup_timer.timeout.connect(self._back_up)
+        self.failed.connect(self._show_failure)
+        for lane in self.lanes:
+            lane.failed.connect(self._show_failure)
         self.changed.connect(self._reload)
         self.jobs.changed.connect(self._note_job)
         self.step_reached.connect(self._follow)
@@ -69,25 +90,33 @@ class Session(QObject):
         return next((own for own in self.subjects if own.name == self.selection.subject), None)
 
     def open(self, project: Project) -> None:
-        view = project.setting(_VIEW, {})
-        self.close()
-        self._project = project
-        known = {own.name: view[own.name] for own in fields(Selection) if own.name in view}
-        self.selection = Selection(**{**known, "step": Step(known.get("step", Step.DATA))})
+        selection = Selection.from_stored(project.setting(_VIEW))
+        subjects = load_subjects(project)  # a project that cannot be read leaves the open one as it is
+        self._leave()
+        self._project, self.selection, self.subjects = project, selection, subjects
+        self._outside_changes = project.outside_changes()
+        self._watch.start()
+        self._backup_timer.start()
+        self._back_up()
         self.changed.emit()
         self.selection_changed.emit()
 
     def close(self) -> None:
-        self.leaving.emit()
-        for lane in (self.jobs, self.views, self.typing):
-            lane.cancel()
-        for lane in (self.jobs, self.views, self.typing):
-            lane.stop()
-        self.undo_stack.clear()
-        self.problems.clear()
-        if self._project:
-            with suppress(UserError):  # a read-only project can still be closed
-                self._project.save_setting(_VIEW, asdict(self.selection))
+        """Returns once every job has ended and the project is backed up."""
+        self._leave()
+        self.upkeep.wait()
+
+    def shut(self) -> None:
+        """Close for good."""
+        self.close()
+        for lane in self.lanes:
+            lane.shut()
+
+    def notice_outside_changes(self) -> None:
+        """Show what another window or a command has saved."""
+        if self._project and (count := self._project.outside_changes()) != self._outside_changes:
+            self._outside_changes = count
+            self.changed.emit()
 
     def select(self, **changes: Any) -> None:
         if (selection := replace(self.selection, **changes)) != self.selection:
@@ -146,8 +175,38 @@ class Session(QObject):
         self.leaving.emit()
         self.undo_stack.redo()
 
+    def _leave(self) -> None:
+        self.leaving.emit()
+        self._watch.stop()
+        self._backup_timer.stop()
+        for lane in (self.jobs, self.views, self.typing):
+            lane.cancel()
+        for lane in (self.jobs, self.views, self.typing):
+            lane.stop()
+        self.undo_stack.clear()
+        self.problems.clear()
+        if self._project:
+            with suppress(UserError):  # a read-only project can still be closed
+                self._project.save_setting(_VIEW, asdict(self.selection))
+            self._back_up()
+
+    def _back_up(self) -> None:
+        project = self.project
+        self.upkeep.submit(Job(lambda _: look_after(project), on_error=self._show_failure))
+
+    def _show_failure(self, error: UserError) -> None:
+        if self._is_showing_failure:  # the page that should show it has failed too
+            self.finished.emit(str(error))
+            return
+        self._is_showing_failure = True
+        self.report(self.selection.step, error)
+        self._is_showing_failure = False
+
     def _reload(self) -> None:
-        self.subjects = load_subjects(self._project) if self._project else []
+        try:
+            self.subjects = load_subjects(self._project) if self._project else []
+        except UserError as error:  # its drive may come back, so the selection stays
+            self._show_failure(error)
         if self.subjects and self.subject is None:
             self.selection = Selection(self.selection.step, self.subjects[0].name)
 

@@ -1,6 +1,7 @@
 """Works the window as a user does: by clicks and keys."""
 
 import sys
+import threading
 import time
 
 from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
@@ -17,11 +18,11 @@ LEFT = Qt.MouseButton.LeftButton
 
 class Driver:
     def __init__(self, project):
-        self._hook = sys.excepthook
+        self._hooks = sys.excepthook, sys.unraisablehook, threading.excepthook
         self.window = open_window(project)
         self.window.collector.timer.stop()  # the fixture collects between tests
         self.session, self.is_open = self.window.session, True
-        self.lanes = (self.session.jobs, self.session.views, self.session.typing)
+        self.lanes = self.session.lanes
         self.settle()
 
     @property
@@ -38,7 +39,8 @@ class Driver:
 
     def close(self):
         if self.is_open:
-            self.is_open, sys.excepthook = False, self._hook
+            self.is_open = False
+            sys.excepthook, sys.unraisablehook, threading.excepthook = self._hooks
             self.window.close()
             self.pump()
             assert not any(lane.current for lane in self.lanes), "a thread outlived the window"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gemv_desktop import __version__
-from gemv_desktop.cli.arguments import data, explain, model, results, scan, stories, trial
+from gemv_desktop.cli.arguments import backups, data, explain, model, results, scan, stories, trial
 from gemv_desktop.cli.arguments.declaring import Commands
 
 
@@ -17,7 +17,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = Commands(parser)
-    for step in (trial, data, model, explain, stories, scan, results):
+    for step in (trial, data, model, explain, stories, scan, results, backups):
         step.declare(commands)
 
     first = arguments[0] if arguments else ""
