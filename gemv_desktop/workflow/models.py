@@ -1,5 +1,6 @@
 """The one owner of loaded language models. It shares them between threads and frees them when memory runs short."""
 
+import os
 import threading
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +13,8 @@ from gemv_desktop.llm.chat import ChatModel
 from gemv_desktop.llm.keys import find_key
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.fits import Fit
-from gemv_desktop.workflow.preferences import LlmChoice
+from gemv_desktop.workflow.downloads import fetch_model
+from gemv_desktop.workflow.preferences import LlmChoice, load_preferences
 
 if TYPE_CHECKING:
     from gemv_desktop.encoding.feature_model import FeatureModel
@@ -41,7 +43,7 @@ def feature_model(spec: ModelSpec, progress: Progress) -> "FeatureModel":
         model = FeatureModel(spec, device)
         return _loaded.setdefault(model.spec, model)  # type: ignore[no-any-return]  # also under its resolved layer
 
-    return _shared(spec, f"Loading {spec.short_name}", load, progress)
+    return _shared(spec, f"Loading {spec.short_name}", load, progress, spec.name)
 
 
 def model_of(fit: Fit, progress: Progress) -> "FeatureModel":
@@ -62,7 +64,7 @@ def embedder(progress: Progress) -> "Embedder":
 
         return Embedder(RELEVANCE_MODEL, device)
 
-    return _shared("relevance", "Loading the relevance model", load, progress)
+    return _shared("relevance", "Loading the relevance model", load, progress, RELEVANCE_MODEL)
 
 
 def reader(progress: Progress) -> "Reader":
@@ -71,7 +73,7 @@ def reader(progress: Progress) -> "Reader":
 
         return Reader(NATURALNESS_MODEL, device)
 
-    return _shared("naturalness", "Loading the naturalness model", load, progress)
+    return _shared("naturalness", "Loading the naturalness model", load, progress, NATURALNESS_MODEL)
 
 
 def chat_model(choice: LlmChoice, progress: Progress) -> ChatModel:
@@ -85,7 +87,9 @@ def chat_model(choice: LlmChoice, progress: Progress) -> ChatModel:
 
         return LocalChat(choice.name, device)
 
-    return progress.wait_for(connect) if choice.url else _shared(choice, f"Loading {choice.name}", load, progress)
+    if choice.url:
+        return progress.wait_for(connect)
+    return _shared(choice, f"Loading {choice.name}", load, progress, choice.name)
 
 
 def free_models() -> None:
@@ -93,20 +97,29 @@ def free_models() -> None:
     _loaded.clear()
 
 
-def _shared(key: Hashable, label: str, load: Callable[["Device"], T], progress: Progress) -> T:
+def _chosen_device() -> "Device":
+    from gemv_desktop.hardware import default_device, device_of_kind
+
+    is_kept_to_cpu = load_preferences().device == "cpu" and not os.getenv("GEMV_DEVICE")
+    return device_of_kind("cpu") if is_kept_to_cpu else default_device()
+
+
+def _shared(key: Hashable, label: str, load: Callable[["Device"], T], progress: Progress, download: str = "") -> T:
     def load_once() -> T:
         with _loading:
-            from gemv_desktop.hardware import default_device, free_gpu_share
+            from gemv_desktop.hardware import free_gpu_share
 
             if (model := _loaded.get(key)) is None:
-                memory = psutil.virtual_memory()
-                if min(memory.available / memory.total, free_gpu_share(default_device())) < _LOW_MEMORY:
+                memory, chosen = psutil.virtual_memory(), _chosen_device()
+                if min(memory.available / memory.total, free_gpu_share(chosen)) < _LOW_MEMORY:
                     free_models()
-                model = _loaded[key] = load(default_device())
+                model = _loaded[key] = load(chosen)
             return model
 
     found: T | None = _loaded.get(key)
     if found is not None:
         return found
+    if download:
+        fetch_model(download, progress)
     with progress.aside(label):
         return progress.wait_for(load_once)
