@@ -30,6 +30,12 @@ class Clock:
     def trim_rows(self) -> int:
         return round(TRIM_SECONDS / self.tr)
 
+    def delayed(self, seconds: float) -> "Clock":
+        return Clock(self.tr, self.first_row_time + seconds, self.rows)
+
+    def without_first(self, rows: int) -> "Clock":
+        return Clock(self.tr, self.first_row_time + rows * self.tr, self.rows - rows)
+
     def trimmed(self) -> "Clock":
         return Clock(self.tr, self.first_row_time + self.trim_rows * self.tr, self.rows - 2 * self.trim_rows)
 
@@ -37,9 +43,14 @@ class Clock:
         return Clock(self.tr, self.first_row_time - self.trim_rows * self.tr, self.rows + 2 * self.trim_rows)
 
 
-def scanner_clock(tr: float, volumes: int) -> Clock:
-    """The clock of a whole run, whose story starts after the opening silence."""
-    return Clock(tr, tr / 2 - SILENCE_SECONDS, volumes)
+def scanner_clock(
+    tr: float, volumes: int, story_start: float = SILENCE_SECONDS, start_time: float | None = None
+) -> Clock:
+    """The clock of a whole run, whose story starts `story_start` seconds after its first stored volume does.
+
+    A volume stands for the middle of its TR, unless its slices were aligned to `start_time` seconds into it.
+    """
+    return Clock(tr, (tr / 2 if start_time is None else start_time) - story_start, volumes)
 
 
 def planned_clock(tr: float, story_seconds: float) -> Clock:

@@ -1,11 +1,13 @@
-"""Response files: HDF5 with a (rows, voxels) array named "data". Only the columns asked for are ever read."""
+"""Response files as ds003020 has them, HDF5 with a (rows, voxels) array, and what all run files have in common."""
 
 import hashlib
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-import h5py
 import numpy as np
 
 from gemv_desktop.arrays import Floats, Ints
@@ -13,59 +15,71 @@ from gemv_desktop.errors import UserError, first_line
 from gemv_desktop.files import written_whole
 
 KEY = "data"
+_STAMP_BYTES = 1 << 20  # more than a row of 100,000 voxels
 
 
 def response_shape(path: Path) -> tuple[int, int]:
     """(rows, voxels), from the header alone."""
-    with _opened(path) as array:
-        return int(array.shape[0]), int(array.shape[1])
+    with opened_hdf5(path) as file:
+        return int(file[KEY].shape[0]), int(file[KEY].shape[1])
 
 
-def read_responses(path: Path, voxels: slice | Ints) -> Floats:
+def read_responses(path: Path, voxels: slice | Ints, key: str = KEY) -> Floats:
     """(rows, voxels) as stored, NaN included. An array of voxels must be increasing."""
-    with _opened(path) as array:
-        return np.asarray(array[:, voxels], dtype=np.float64)
-
-
-def response_stamp(path: Path) -> str:
-    """Changes when the recording does, but not when the file is copied or moved. Reads three rows."""
-    with _opened(path) as array:
-        rows = sorted({0, len(array) // 2, len(array) - 1})
-        return hashlib.sha256(f"{array.shape}".encode() + array[rows].tobytes()).hexdigest()[:16]
+    with opened_hdf5(path) as file:
+        return np.asarray(file[key][:, voxels])
 
 
 def write_responses(path: Path, responses: Floats) -> None:
+    import h5py
+
     with written_whole(path) as scratch, h5py.File(scratch, "w") as file:
         file[KEY] = responses
 
 
+def response_stamp(*paths: Path) -> str:
+    """Changes when a recording does, but not when it is copied or moved. Reads its start, middle and end."""
+    stamp = hashlib.sha256()
+    for path in paths:
+        with reading(path), path.open("rb") as file:
+            size = path.stat().st_size
+            stamp.update(str(size).encode())
+            for start in sorted({0, max(size - _STAMP_BYTES, 0) // 2, max(size - _STAMP_BYTES, 0)}):
+                file.seek(start)
+                stamp.update(file.read(_STAMP_BYTES))
+    return stamp.hexdigest()[:16]
+
+
+class MissingFile(UserError):
+    """Absent rather than damaged, so the user can supply it."""
+
+
 def require_file(path: Path) -> None:
     if path.is_symlink() and not path.exists():
-        raise UserError(
+        raise MissingFile(
             f"{path} is a link to a file that has not been downloaded. Fetch it with “datalad get” or “git annex get”."
         )
     if not path.is_file():
-        raise UserError(f"There is no file {path}. Check the name, and that its drive is connected.")
+        raise MissingFile(f"There is no file {path}. Check the name, and that its drive is connected.")
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[h5py.Dataset]:
+def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
+    """Turns what libraries raise about a damaged file, and `faults`, into a message that names it."""
     require_file(path)
     try:
-        with h5py.File(path, "r", locking=False) as file:  # network drives often refuse locks
-            array = file.get(KEY)
-            if (
-                not isinstance(array, h5py.Dataset)
-                or array.ndim != 2
-                or not array.size
-                or array.dtype.kind not in "fiu"
-            ):
-                raise UserError(
-                    f"{path} has no rows × voxels array named “{KEY}” (it holds: {', '.join(file) or 'nothing'}). "
-                    "Save the responses under that name."
-                )
-            yield array
-    except OSError as error:
-        raise UserError(
-            f"{path} is not a readable HDF5 file ({first_line(error)}). Download or export it again."
-        ) from error
+        yield
+    except (OSError, EOFError, ValueError, KeyError, zlib.error, zipfile.BadZipFile, *faults) as error:
+        raise damaged(path, first_line(error)) from error
+
+
+def damaged(path: Path, reason: str) -> UserError:
+    return UserError(f"{path} is truncated, damaged or not what its name says ({reason}). Download or export it again.")
+
+
+@contextmanager
+def opened_hdf5(path: Path) -> Iterator[Any]:
+    import h5py
+
+    with reading(path, RuntimeError), h5py.File(path, "r", locking=False) as file:  # network drives often refuse locks
+        yield file
