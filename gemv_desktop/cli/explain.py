@@ -12,12 +12,15 @@ from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits
 from gemv_desktop.project.targets import Verdict, load_explanations, load_targets, restore_explanations
-from gemv_desktop.workflow import choosing, estimates, explaining, reviewing
+from gemv_desktop.workflow import brains, choosing, estimates, explaining, reviewing
 
 
-def add_regions(options: Namespace, _progress: Progress) -> None:
+def add_regions(options: Namespace, progress: Progress) -> None:
     project = Project.open(options.project)
-    print("\n".join(choosing.import_regions(project, one_subject(project, options), options.path)))
+    subject = one_subject(project, options)
+    if options.pycortex:
+        brains.use_surfaces(project, subject.name, options.pycortex, progress)
+    print("\n".join(choosing.import_regions(project, subject, options.path, progress)))
 
 
 def explain_targets(options: Namespace, progress: Progress) -> None:

@@ -15,6 +15,7 @@ from gemv_desktop.datasets.words import Transcript
 
 VOXELS_EACH = 20
 UNSELECTIVE_VOXELS = 160
+_IN_PATCHES = 0.45  # of the voxels of a head
 _SIGNAL_TO_NOISE = (0.4, 1.2)  # deviations, across voxels
 _NOISE_MEMORY = 0.3  # from one volume to the next
 _SHARED_NOISE = 0.3
@@ -47,16 +48,44 @@ def word_list_responses(selectivities: Sequence[Selectivity], words: Transcript,
     return np.asarray((lags**8.6 * np.exp(8.6 * (1 - lags))) @ heard)
 
 
+def _scattered(count: int, random: np.random.Generator) -> tuple[Ints, Floats]:
+    """Each voxel's selectivity, and its signal to noise."""
+    truth = random.permutation(np.append(np.repeat(np.arange(count), VOXELS_EACH), np.full(UNSELECTIVE_VOXELS, -1)))
+    return truth, random.uniform(*_SIGNAL_TO_NOISE, len(truth))
+
+
+def _patches(count: int, places: Floats, random: np.random.Generator) -> tuple[Ints, Floats]:
+    """Likewise, for a patch in each hemisphere that fades from its middle."""
+    mirrored = np.column_stack([np.abs(places[:, 0] - np.median(places[:, 0])), places[:, 1:]])
+    centres, nearest = scipy.cluster.vq.kmeans2(mirrored, count, minit="++", seed=random)
+    truth, strengths = np.full(len(places), -1), np.zeros(len(places))
+    for index, centre in enumerate(centres):
+        own = np.flatnonzero(nearest == index)
+        own = own[np.argsort(np.linalg.norm(mirrored[own] - centre, axis=1))][: int(_IN_PATCHES * len(places) / count)]
+        truth[own], strengths[own] = index, np.linspace(*_SIGNAL_TO_NOISE, len(own))[::-1]
+    return truth, strengths
+
+
 class VirtualBrain:
-    def __init__(self, selectivities: Sequence[Selectivity], typical: Sequence[Transcript], seed: int) -> None:
-        """`typical` stories set the scale of each selectivity's signal against the noise."""
+    def __init__(
+        self,
+        selectivities: Sequence[Selectivity],
+        typical: Sequence[Transcript],
+        seed: int,
+        places: Floats | None = None,
+    ) -> None:
+        """`typical` stories set the scale of each selectivity's signal against the noise.
+
+        With `places` (voxels, 3), selectivities lie in patches. Without, a few hundred voxels come in no order.
+        """
         random = np.random.default_rng(seed)
         self.selectivities = selectivities
-        selective = np.repeat(np.arange(len(selectivities)), VOXELS_EACH)
-        self.truth: Ints = random.permutation(np.append(selective, np.full(UNSELECTIVE_VOXELS, -1)))  # −1 for none
+        truth, strengths = (
+            _scattered(len(selectivities), random) if places is None else _patches(len(selectivities), places, random)
+        )
+        self.truth: Ints = truth  # −1 for none
         signals = [word_list_responses(selectivities, words, np.arange(0, words.seconds, 2.0)) for words in typical]
-        gains = random.uniform(*_SIGNAL_TO_NOISE, len(self.truth)) / np.concatenate(signals).std(axis=0)[self.truth]
-        self._gains = np.where(self.truth >= 0, gains, 0)
+        self._gains = np.where(truth >= 0, strengths / np.concatenate(signals).std(axis=0)[truth], 0)
 
     def scan(self, words: Transcript, clock: Clock, random: np.random.Generator) -> Floats:
         """(volumes, voxels), raw: a baseline, slow drift, noise and the signal."""

@@ -32,6 +32,26 @@ def candidate_boards(positions: Ints, centres: Ints) -> "scipy.sparse.csr_array"
     return scipy.sparse.csr_array((signs[cells].astype(np.float32), (boards, members[boards, cells])), shape=shape)
 
 
+def flat_boards(places: Floats, hemispheres: Ints, centres: Ints, voxel_width: float) -> "scipy.sparse.csr_array":
+    """(boards, voxels) of ±1: a board on the flat cortex around each centre voxel, unless it would cross an edge.
+
+    `places` is (voxels, 2), in the unit of `voxel_width`, and NaN for a voxel that is off the cortex.
+    """
+    boards = []
+    across, down = np.ascontiguousarray(places.T) / (SQUARE_VOXELS * voxel_width)
+    for centre in centres:
+        x, y = across - across[centre] + SQUARES / 2, down - down[centre] + SQUARES / 2
+        inside = (x >= 0) & (x < SQUARES) & (y >= 0) & (y < SQUARES) & (hemispheres == hemispheres[centre])
+        members = np.flatnonzero(inside)
+        x, y = x[members].astype(int), y[members].astype(int)
+        if len(np.unique(x * SQUARES + y)) == SQUARES**2:
+            signs = (1 - 2 * ((x + y) % 2)).astype(np.float32)
+            boards.append(scipy.sparse.csr_array((signs, members, [0, len(members)]), shape=(1, len(places))))
+    if not boards:
+        raise UserError("No patch of the flat cortex has voxels under a whole checkerboard. Load a map instead.")
+    return scipy.sparse.vstack(boards, format="csr")
+
+
 def best_board(boards: "scipy.sparse.csr_array", runs: Iterable[Floats]) -> Floats:
     """(voxels,): the board, with its sign, that some row of the z-scored runs (rows, voxels) resembles most."""
     covered = abs(boards)

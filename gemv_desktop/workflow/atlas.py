@@ -33,6 +33,8 @@ class ConceptReach:
     phrases: list[str]
     voxels: list[tuple[int, float]]
     regions: list[tuple[str, float]]
+    scored: Ints  # every well-predicted voxel
+    scores: Floats
 
 
 def build_atlas(fitted: FittedSubject, at_least: int) -> Atlas:
@@ -66,4 +68,6 @@ def concept_reach(project: Project, subject: str, concept: str, progress: Progre
         phrases,
         list(zip(atlas.voxels[best].tolist(), scores[best].tolist(), strict=True)),
         sorted(by_region, key=lambda entry: -entry[1]),
+        atlas.voxels,
+        scores[: len(atlas.voxels)],
     )

@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from gemv_desktop.arrays import Ints, correlate_rows
-from gemv_desktop.datasets import columns, geometry
+from gemv_desktop.datasets import columns, regions
+from gemv_desktop.datasets.images import SURFACE_SUFFIXES
+from gemv_desktop.datasets.space import Grid
 from gemv_desktop.errors import UserError
 from gemv_desktop.explain import checkerboard, sampling
 from gemv_desktop.explain.targets import Kind, Target, mean_target, pattern_target, selective_target, voxel_target
+from gemv_desktop.progress import Progress
 from gemv_desktop.project.codec import digest
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_stability
+from gemv_desktop.project.spaces import load_space
 from gemv_desktop.project.subjects import Subject, load_regions, save_regions
+from gemv_desktop.workflow import brains
 from gemv_desktop.workflow.atlas import build_atlas
 from gemv_desktop.workflow.fitted import FittedSubject
 from gemv_desktop.workflow.recordings import require_unchanged
@@ -24,6 +30,7 @@ DEFAULT_SAMPLE = 17  # the paper's number of targets a story
 MAX_TARGETS = 5000  # at a time
 MAX_CLUSTERS = 200
 _BOARD_CENTRES = 1000
+REGION_SUFFIXES = (*regions.REGION_SUFFIXES, ".svg")
 
 
 @dataclass(frozen=True)
@@ -44,10 +51,21 @@ class TargetChoice:
         return listed + self.sample + self.clusters
 
 
-def import_regions(project: Project, subject: Subject, path: Path) -> list[str]:
-    regions = columns.read_regions(path, subject.voxels)
-    save_regions(project, subject.name, regions)
-    return list(regions)
+def import_regions(project: Project, subject: Subject, path: Path, progress: Progress) -> list[str]:
+    if path.suffix.lower() == ".svg":
+        found = brains.regions_drawn_in(path, project, subject.name, progress)
+    else:
+        found = regions.read_regions(path, **_placing(project, subject, path))
+    save_regions(project, subject.name, found)
+    return list(found)
+
+
+def _placing(project: Project, subject: Subject, path: Path) -> dict[str, Any]:
+    """What it takes to lay a file of regions or values on the subject's columns."""
+    space = load_space(project, subject.name)
+    needs_meshes = isinstance(space, Grid) and path.name.lower().endswith(SURFACE_SUFFIXES)
+    meshes = brains.columns_under_vertices(project, subject.name) if needs_meshes else None
+    return {"space": space, "voxels": subject.voxels, "meshes": meshes}
 
 
 def choose_targets(fitted: FittedSubject, choice: TargetChoice, seed: int) -> list[Target]:
@@ -62,7 +80,7 @@ def choose_targets(fitted: FittedSubject, choice: TargetChoice, seed: int) -> li
     for name, rivals in choice.selective:
         targets.append(selective_target(_region(fitted, name), [_region(fitted, rival) for rival in rivals]))
     targets += [_cluster(np.array(voxels)) for voxels in choice.groups]
-    targets += [_loaded_pattern(fitted.subject, path) for path in choice.maps]
+    targets += [_loaded_pattern(fitted, path) for path in choice.maps]
     if choice.checkerboard:
         targets.append(_checkerboard(fitted))
     if choice.clusters:
@@ -79,11 +97,13 @@ def choose_targets(fitted: FittedSubject, choice: TargetChoice, seed: int) -> li
 
 
 def _region(fitted: FittedSubject, name: str) -> Target:
-    regions = load_regions(fitted.project, fitted.subject.name)
-    if name not in regions:
-        fix = f"Choose from: {', '.join(regions)}." if regions else "Load regions first (Add targets, or gemv regions)."
+    if name not in (known := load_regions(fitted.project, fitted.subject.name)):
+        anatomy = brains.load_anatomy(fitted.project, fitted.subject.name, fitted.progress)  # for its drawn regions
+        known = dict(anatomy.regions) if anatomy else known
+    if name not in known:
+        fix = f"Choose from: {', '.join(known)}." if known else "Load regions first (Add targets, or gemv regions)."
         raise UserError(f"{fitted.subject.name} has no region “{name}”. {fix}")
-    return mean_target(Kind.ROI, name, regions[name])
+    return mean_target(Kind.ROI, name, known[name])
 
 
 def _cluster(voxels: Ints) -> Target:
@@ -91,24 +111,33 @@ def _cluster(voxels: Ints) -> Target:
     return mean_target(Kind.CLUSTER, f"cluster {digest(np.unique(voxels))[:5]} ({len(voxels):,})", voxels)
 
 
-def _loaded_pattern(subject: Subject, path: Path) -> Target:
-    if path.name.lower().endswith((".nii", ".nii.gz")):
-        values = geometry.read_volume_as_columns(path, geometry.read_mask(subject.folder, subject.name, subject.voxels))
-    else:
-        values = columns.read_map(path, subject.voxels)
+def _loaded_pattern(fitted: FittedSubject, path: Path) -> Target:
+    values = regions.read_map(path, **_placing(fitted.project, fitted.subject, path))
     return pattern_target(f"pattern {path.name.partition('.')[0]}", values)
 
 
 def _checkerboard(fitted: FittedSubject) -> Target:
+    """On the flat cortex where there is one, and otherwise in a plane of the grid."""
     subject, progress = fitted.subject, fitted.progress
-    positions = geometry.grid_positions(geometry.read_mask(subject.folder, subject.name, subject.voxels))
+    anatomy = brains.require_anatomy(fitted.project, subject.name, progress)
     require_unchanged(subject, progress)
     centres = sampling.well_predicted(fitted.fits[0].scores.cv_r, 1)
-    boards = checkerboard.candidate_boards(positions, centres[:: max(1, len(centres) // _BOARD_CENTRES)])
+    centres = centres[:: max(1, len(centres) // _BOARD_CENTRES)]
+    if anatomy.problem and not anatomy.flatmap:
+        raise UserError(anatomy.problem)
+    if flat := anatomy.flatmap:
+        places = np.where(flat.in_cortex[:, None], flat.places, np.nan)
+        boards = checkerboard.flat_boards(places, flat.hemispheres, centres, flat.voxel_width())
+    elif isinstance(anatomy.space, Grid):
+        boards = checkerboard.candidate_boards(anatomy.space.indices, centres)
+    else:
+        raise UserError(
+            f"A checkerboard needs the pycortex surfaces of {subject.name}. Choose them in the brain's menu."
+        )
     runs = progress.each("Placing the checkerboard", subject.training)
     values = checkerboard.best_board(boards, (stacked_responses([run], slice(None), progress) for run in runs))
-    x, y, z = positions[values != 0].mean(axis=0).round().astype(int)
-    return pattern_target(f"checkerboard at {x}, {y}, {z}", values)
+    members = np.flatnonzero(values)
+    return pattern_target(f"checkerboard {digest(members, values[members])[:5]} ({len(members):,})", values)
 
 
 def _sample(fitted: FittedSubject, count: int, seed: int) -> list[int]:

@@ -10,9 +10,11 @@ import platformdirs
 
 from gemv_desktop.datasets.clock import planned_clock
 from gemv_desktop.datasets.ds003020 import TR
+from gemv_desktop.datasets.geometry import DATABASE
 from gemv_desktop.datasets.responses import write_responses
 from gemv_desktop.demo.brain import VirtualBrain, demo_selectivities
 from gemv_desktop.demo.dataset import SUBJECT, demo_transcripts, write_dataset
+from gemv_desktop.demo.head import shipped_subject, write_head
 from gemv_desktop.encoding.spec import PRESETS
 from gemv_desktop.errors import UserError
 from gemv_desktop.explain.targets import Kind
@@ -20,7 +22,7 @@ from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import SUFFIX, Project
 from gemv_desktop.project.scans import load_analysis
 from gemv_desktop.project.stories import load_stories
-from gemv_desktop.project.subjects import load_subjects
+from gemv_desktop.project.subjects import load_subjects, save_regions
 from gemv_desktop.project.targets import load_explanations, load_targets
 from gemv_desktop.stories.recipe import Effort, Recipe
 from gemv_desktop.workflow import analysing, editing, explaining, exporting, fitting, importing, writing
@@ -76,9 +78,12 @@ def run_demo(project: Project, llm: LlmChoice, progress: Progress, on_step: Call
         project.path.with_name(f"{project.path.name}-data"),
         demo_transcripts(),
     )
-    brain = VirtualBrain(demo_selectivities(), list(transcripts.values()), seed)
+    progress.stage("Shaping the virtual participant")
+    grid, regions = write_head(folder / DATABASE / SUBJECT, shipped_subject())
+    brain = VirtualBrain(demo_selectivities(), list(transcripts.values()), seed, grid.millimetres)
     write_dataset(folder, brain, transcripts, seed, progress)
     importing.import_dataset(project.path, folder, progress)
+    save_regions(project, SUBJECT, regions)
     project.save_setting(_TRUTH, brain.truth)
     on_step(Step.MODEL)
     fitting.fit_models(project, [PRESETS[0].steering.spec, PRESETS[0].checking.spec], progress)

@@ -6,10 +6,24 @@ from gemv_desktop.cli.arguments.declaring import Commands, repeated
 
 
 def declare(commands: Commands) -> None:
-    own = commands.add(
-        "regions", "explain:add_regions", "add regions from a file of voxel numbers (.npz, .npy or text)"
+    regions = commands.add(
+        "regions", "explain:add_regions", "add regions from a mask, an atlas, labels, an overlay or voxel numbers"
     )
-    own.add_argument("path", type=Path, metavar="FILE")
+    regions.add_argument("path", type=Path, metavar="FILE")
+
+    own = commands.add("map", "maps:write_map", "export a map of the brain, as data or as a figure")
+    own.add_argument(
+        "name", metavar="MAP", help="test_r, checking_r, training_r, stability, regions, concept:TEXT or target:NAME"
+    )
+    own.add_argument("path", type=Path, metavar="FILE", help="ending in .nii, .nii.gz, .gii, .png, .svg or .pdf")
+    own.add_argument("--threshold", type=float, default=0.0, metavar="X", help="hide smaller values in a figure")
+    own.add_argument("--limit", type=float, metavar="X", help="the ends of the colour bar")
+    own.add_argument("--slices", action="store_true", help="slices, even where there is a flatmap")
+    own.add_argument("--explained", action="store_true", help="ring and name the explained voxels")
+    for command in (regions, own):
+        command.add_argument(
+            "--pycortex", type=Path, metavar="FOLDER", help="the subject's folder in a pycortex database; remembered"
+        )
 
     parser = commands.add(
         "explain", "explain:explain_targets", "explain targets; by default a sample of 17 voxels", llm=True

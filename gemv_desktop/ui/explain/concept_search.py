@@ -3,20 +3,22 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.widgets.basic import button, column, label, row
 from gemv_desktop.ui.widgets.table import Column, Table
-from gemv_desktop.workflow import atlas
+from gemv_desktop.workflow import atlas, maps
 from gemv_desktop.workflow.choosing import TargetChoice
 
 _HINT = "Type a concept to rank the regions and well-predicted voxels by their predicted response to it."
 
 
 class ConceptSearch(QWidget):
+    mapped = Signal(object)  # the concept as a map, or None
+
     def __init__(
         self, session: Session, explain: Callable[[TargetChoice], None], choose: Callable[[int], None]
     ) -> None:
@@ -36,19 +38,28 @@ class ConceptSearch(QWidget):
         layout.setContentsMargins(0, 8, 0, 0)
         self.setLayout(layout)
 
+    def reset(self) -> None:
+        """What was found belongs to one fit of one subject."""
+        self.concept.clear()
+        self._pause.stop()
+        self._search()
+
     def _search(self) -> None:
         session = self._session
-        self._show(atlas.ConceptReach([], [], []))
+        self._show("", None)
         if text := self.concept.text().strip():
             self.note.setText("Searching…")
             work = partial(atlas.concept_reach, session.project, session.selection.subject, text)
-            session.typing.submit(Job(work, self._show, lambda error: self.note.setText(str(error)), "concept", self))
+            show = partial(self._show, text)
+            session.typing.submit(Job(work, show, lambda error: self.note.setText(str(error)), "concept", self))
         else:
             session.typing.cancel("concept")
 
-    def _show(self, reach: atlas.ConceptReach) -> None:
-        self.note.setText(f"Tried on phrases such as: {', '.join(reach.phrases[:10])}" if reach.phrases else _HINT)
-        ranked: list[tuple[str | int, float]] = [*reach.regions, *reach.voxels]
+    def _show(self, concept: str, reach: atlas.ConceptReach | None) -> None:
+        subject = self._session.subject
+        self.mapped.emit(maps.concept_map(concept, reach, subject.voxels) if reach and subject else None)
+        self.note.setText(f"Tried on phrases such as: {', '.join(reach.phrases[:10])}" if reach else _HINT)
+        ranked: list[tuple[str | int, float]] = [*reach.regions, *reach.voxels] if reach else []
         ranked.sort(key=lambda entry: -entry[1])
         self._places = [place for place, _ in ranked]
         names = [f"voxel {place}" if isinstance(place, int) else f"region {place}" for place in self._places]

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from gemv_desktop.datasets.columns import parse_voxels
+from gemv_desktop.datasets.regions import MAP_SUFFIXES
 from gemv_desktop.errors import UserError
 from gemv_desktop.explain.targets import Target
 from gemv_desktop.project.subjects import Subject, load_regions
@@ -29,6 +30,10 @@ from gemv_desktop.ui.widgets.basic import (
 from gemv_desktop.ui.widgets.table import Column, Table
 from gemv_desktop.workflow import choosing, reviewing
 from gemv_desktop.workflow.choosing import TargetChoice
+
+
+def _file_kinds(name: str, suffixes: Sequence[str]) -> str:
+    return f"{name} ({' '.join(f'*{suffix}' for suffix in suffixes)})"
 
 
 class AddTargetsForm(asking.Form):
@@ -57,7 +62,7 @@ class AddTargetsForm(asking.Form):
         )
         self._offer(
             "Regions",
-            "Each is the mean of its voxels. Load regions from a file, or lasso one on the map.",
+            "Each is the mean of its voxels. Load regions from a file, or lasso one on the brain.",
             lambda: TargetChoice(regions=self.regions.checked),
             field("Regions", self.regions),
         )
@@ -75,19 +80,19 @@ class AddTargetsForm(asking.Form):
         )
         self._offer(
             "A pattern from a map",
-            "A signed value for each voxel: a NIfTI image on the responses' grid, "
-            "an .npy, or text with one number a line.",
+            "A signed value for each voxel: a NIfTI, GIFTI or CIFTI file, an .npy, or text with one number a line.",
             lambda: TargetChoice(maps=[Path(self.map.text())] if self.map.text() else []),
             row(self.map, button("Choose…", self._browse)),
         )
         self._offer(
             "A checkerboard pattern",
-            "Placed where some training response came closest to it. This needs the dataset's pycortex-db folder.",
+            "Placed where some training response came closest to it. It lies on the flat cortex, if there is one.",
             lambda: TargetChoice(checkerboard=True),
             None,
         )
         self.kind.currentIndexChanged.connect(self._pages.setCurrentIndex)
-        load = button("Load regions…", self._load_regions, hint="Voxel numbers in an .npz, an .npy or a text file")
+        kinds = "A mask, an atlas, FreeSurfer labels, a pycortex overlay, or a list of voxel numbers"
+        load = button("Load regions…", self._load_regions, hint=kinds)
         self.lay_out("Add and explain", field("Kind of target", self.kind), self._pages, extra=load)
         self._list_regions()
 
@@ -111,20 +116,21 @@ class AddTargetsForm(asking.Form):
             checklist.fill({name: f"{name} ({len(voxels):,} voxels)" for name, voxels in regions.items()})
 
     def _load_regions(self) -> None:
-        if path := asking.ask_file(self, "Load regions", "Voxel numbers (*.npz *.npy *.txt *.csv)"):
-            try:
-                choosing.import_regions(self._session.project, self._subject, path)
-            except UserError as error:
-                self.problem.say(str(error))
-                return
-            self.problem.say("")
-            self._list_regions()
-            self._session.changed.emit()
-            if self.kind.currentIndex() not in (2, 3):
-                self.kind.setCurrentIndex(2)
+        if path := asking.ask_file(self, "Load regions", _file_kinds("Regions", choosing.REGION_SUFFIXES)):
+            work = partial(choosing.import_regions, self._session.project, self._subject, path)
+            self._session.views.submit(
+                Job(work, self._show_loaded, lambda error: self.problem.say(str(error)), owner=self)
+            )
+
+    def _show_loaded(self, _names: list[str]) -> None:
+        self.problem.say("")
+        self._list_regions()
+        self._session.changed.emit()
+        if self.kind.currentIndex() not in (2, 3):
+            self.kind.setCurrentIndex(2)
 
     def _browse(self) -> None:
-        if path := asking.ask_file(self, "Choose a map", "Maps (*.nii *.nii.gz *.npy *.txt)"):
+        if path := asking.ask_file(self, "Choose a map", _file_kinds("Maps", MAP_SUFFIXES)):
             self.map.setText(str(path))
 
 

@@ -2,6 +2,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from PySide6.QtWidgets import QCheckBox, QStackedWidget, QTabWidget
 
 from gemv_desktop.progress import Progress
@@ -9,6 +10,7 @@ from gemv_desktop.project.fits import Fit, load_fits
 from gemv_desktop.project.subjects import load_regions
 from gemv_desktop.project.targets import Explanation, Verdict, restore_explanations
 from gemv_desktop.ui.explain.concept_search import ConceptSearch
+from gemv_desktop.ui.explain.cortex import BareVoxel, TargetCortex
 from gemv_desktop.ui.explain.evidence import EvidencePanel
 from gemv_desktop.ui.explain.forms import AddTargetsForm, ProposalForm
 from gemv_desktop.ui.explain.target_list import TargetList
@@ -20,15 +22,13 @@ from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.widgets.basic import (
     button,
     card,
-    column,
     field,
-    label,
     menu_button,
     number,
     on_key,
-    panel,
     row,
     side_by_side,
+    stacked,
 )
 from gemv_desktop.workflow import estimates, explaining, reviewing
 from gemv_desktop.workflow.choosing import DEFAULT_SAMPLE, TargetChoice
@@ -44,6 +44,7 @@ class ExplainPage(Page):
         super().__init__(session)
         self._fits: list[Fit] = []
         self._listing: Listing
+        self._shown_fit: object = None
         self._add_actions()
         self.list, self.evidence = TargetList(), EvidencePanel(session)
         self.map = WeightMap(session, self._explain, self._choose_voxel)
@@ -61,16 +62,19 @@ class ExplainPage(Page):
         on_key(self.list.table, "E", self._start_editing)
         on_key(self.evidence.wording, "Escape", self._stop_editing)
         self.setFocusProxy(self.list.table)
-        self._bare_voxel = label(role="heading")
-        self.explain_voxel_button = button(
-            "Explain it", lambda: self._explain(TargetChoice(voxels=[session.selection.voxel or 0])), role="primary"
-        )
+        self.cortex, self.bare_voxel = TargetCortex(session), BareVoxel(self._explain)
+        self.cortex.voxel_clicked.connect(self._choose_voxel)
+        self.cortex.region_saved.connect(self._enter_region)
+        self.cortex.availability_changed.connect(self._show_map)
+        self.cortex.anatomy_changed.connect(self.refresh)  # it may have brought regions
+        self.concepts.mapped.connect(self.cortex.show_concept)
+        self._cortex_card = card(self.cortex)
         self._detail = QStackedWidget()
         self._detail.addWidget(self.evidence)
-        self._detail.addWidget(
-            panel(column(None, row(None, self._bare_voxel, None), row(None, self.explain_voxel_button, None), None))
+        self._detail.addWidget(self.bare_voxel)
+        self.set_content(
+            side_by_side((stacked((card(self.tabs), 1), (self._cortex_card, 1)), 6), (card(self._detail), 5))
         )
-        self.set_content(side_by_side((card(self.tabs), 6), (card(self._detail), 5)))
 
     def load(self) -> Empty | None:
         session = self.session
@@ -106,6 +110,10 @@ class ExplainPage(Page):
             )
             self.notice.say(text, ("Explain again", partial(self._explain_again, sorted(old), None)))
         self.list.show_listing(listing, load_regions(session.project, session.selection.subject), self._fits[0].id)
+        self.cortex.show_listing(listing, self._fits)
+        if self._shown_fit != (session.project, self._fits[0].id):
+            self._shown_fit = (session.project, self._fits[0].id)
+            self.concepts.reset()
         self._show_map()
         return None
 
@@ -118,7 +126,9 @@ class ExplainPage(Page):
         if is_explained:
             self.evidence.show_explanation(listing.explanations[item], listing.targets, self._fits)
         else:
-            self._bare_voxel.setText(f"Voxel {listing.voxels[item]} has no explanation yet")
+            self.bare_voxel.show_voxel(int(listing.voxels[item]), self.cortex.anatomy)
+        target = listing.targets[listing.explanations[item].target] if is_explained else None
+        self.cortex.show_target(target, int(listing.voxels[item]) if listing.voxels[item] >= 0 else None)
 
     def _add_actions(self) -> None:
         self._senses = menu_button(
@@ -167,7 +177,15 @@ class ExplainPage(Page):
     def _choose_voxel(self, voxel: int) -> None:
         self.session.select(voxel=voxel, target=None, sense=0)
 
+    def _enter_region(self, name: str) -> None:
+        """Select its best unexplained voxel, beside which the region is offered as a target."""
+        members = load_regions(self.session.project, self.session.selection.subject)[name]
+        free = np.setdiff1d(members, self._listing.voxels[: len(self._listing.explanations)])
+        if len(free):
+            self._choose_voxel(int(free[self._fits[0].scores.cv_r[free].argmax()]))
+
     def _show_map(self) -> None:
+        self._cortex_card.setVisible(self.cortex.is_available and self.tabs.currentWidget() is not self.map)
         if self.tabs.currentWidget() is self.map:
             self.map.show_subject(self._fits[0].id, self._listing.voxels[: len(self._listing.explanations)].tolist())
 

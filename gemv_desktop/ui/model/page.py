@@ -6,6 +6,7 @@ import pyqtgraph as pg
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.project.fits import Fit, load_fits, load_stability
+from gemv_desktop.ui.brain.viewer import BrainViewer
 from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.model.settings import ModelSettings
 from gemv_desktop.ui.page import Empty, Page
@@ -14,7 +15,7 @@ from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets.basic import button, card, column, label, row, side_by_side, stacked
 from gemv_desktop.ui.widgets.plots import Plot
 from gemv_desktop.ui.widgets.table import Column, Table
-from gemv_desktop.workflow import estimates, fitting
+from gemv_desktop.workflow import estimates, fitting, maps
 from gemv_desktop.workflow.steps import Step
 
 _PREDICTED = 0.15  # the paper's threshold for a well-predicted voxel
@@ -41,11 +42,18 @@ class ModelPage(Page):
         self.course.add_legend()
         self.course.item.setMouseEnabled(x=True, y=False)
         self._course_title, self._course_note = label(role="heading"), label(role="muted")
-        top = side_by_side(
-            (card(label("Voxels", "heading"), self.voxels), 1),
-            (card(label("Prediction accuracy", "heading"), self.histogram), 1),
+        self.brain = BrainViewer(session)
+        self.brain.voxel_clicked.connect(lambda voxel: session.select(voxel=voxel))
+        self._brain_card, self._accuracy = (
+            card(self.brain),
+            card(label("Prediction accuracy", "heading"), self.histogram),
         )
-        self.set_content(stacked((top, 5), (card(row(self._course_title, None, self._course_note), self.course), 4)))
+        self._brain_card.hide()
+        self.brain.availability_changed.connect(self._arrange)
+        self._top = side_by_side((card(label("Voxels", "heading"), self.voxels), 4), (self._accuracy, 5))
+        self._bottom = side_by_side((card(row(self._course_title, None, self._course_note), self.course), 2))
+        self._top.addWidget(self._brain_card)
+        self.set_content(stacked((self._top, 3), (self._bottom, 2)))
 
     def load(self) -> Empty | None:
         project, subject = self.session.project, self.session.subject
@@ -73,15 +81,27 @@ class ModelPage(Page):
             f"Mean test r {' and '.join(means)}; {above:,} of {subject.voxels:,} voxels above {_PREDICTED}"
         )
         self._show_voxels(stability)
+        self.brain.show_maps(list(maps.model_maps(self._fits, stability).values()))
         return None
 
     def show_selection(self) -> None:
         session, scores = self.session, self._fits[0].scores
         voxel = int(scores.cv_r.argmax()) if session.selection.voxel is None else session.selection.voxel
         self.voxels.mark(voxel)
+        self.brain.mark(voxel)
         self._course_title.setText(f"Voxel {voxel}, predicted against measured")
         work = partial(fitting.held_out_time_course, session.project, session.selection.subject, voxel)
         session.views.submit(Job(work, self._show_course, self._show_no_course, "time course", self))
+
+    def _arrange(self, has_brain: bool) -> None:
+        """The map takes the histogram's place, and the histogram moves down."""
+        self._brain_card.setVisible(has_brain)
+        if has_brain:
+            self._bottom.insertWidget(0, self._accuracy)
+            self._bottom.setSizes([3500, 6500])
+        else:
+            self._top.insertWidget(1, self._accuracy)
+        self._top.setSizes([4400, 5600, 0][: self._top.count()])
 
     def _show_voxels(self, stability: Floats | None) -> None:
         steering = self._fits[0].scores

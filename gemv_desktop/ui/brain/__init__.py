@@ -1,0 +1,1 @@
+"""The brain viewer that the steps share."""
