@@ -50,11 +50,16 @@ def add_story(options: Namespace, progress: Progress) -> None:
 
 def approve_stories(options: Namespace, _progress: Progress) -> None:
     project = Project.open(options.project)
-    stories = {export_name(project, story): story for story in load_stories(project)}
-    if unknown := set(options.stories) - set(stories):
+    _approve_whole(project, named_stories(project, options.stories))
+
+
+def named_stories(project: Project, names: Sequence[str]) -> list[Story]:
+    """By their own names, or by those that they would be exported under."""
+    stories = {name: own for own in load_stories(project) for name in (own.name, export_name(project, own))}
+    if unknown := set(names) - set(stories):
         fix = f"Choose from: {', '.join(stories)}." if stories else "Write some first, with gemv stories."
         raise UserError(f"The project has no story “{min(unknown)}”. {fix}")
-    _approve_whole(project, [stories[name] for name in options.stories])
+    return [stories[name] for name in names]
 
 
 def _present_story(project: Project, story: Story, progress: Progress) -> None:

@@ -35,8 +35,12 @@ def load_audio(project: Project, sha256: str) -> bytes:
         return bytes(database.table("audio").get(sha256)["ogg"])
 
 
+def audio_hash(ogg: bytes) -> str:
+    return hashlib.sha256(ogg).hexdigest()
+
+
 def keep_audio(database: Database, ogg: bytes) -> str:
-    sha256 = hashlib.sha256(ogg).hexdigest()
+    sha256 = audio_hash(ogg)
     database.execute("INSERT OR IGNORE INTO audio VALUES (?, ?)", [sha256, ogg])
     return sha256
 

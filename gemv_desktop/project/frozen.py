@@ -59,7 +59,7 @@ class FrozenStory:
     timed: TimedStory
     voice: str = sounds.READ
     audio: str | None = None  # the SHA-256 that it is kept under
-    predictions: Predictions | None = None  # None without a model at hand, and in a rehearsal
+    predictions: Predictions | None = None  # None if no model was at hand
     rehearsal: bool = False
     created: str = ""  # UTC
 
@@ -98,12 +98,6 @@ def export_name(project: Project, story: Story) -> str:
         return _next_name(database, story)
 
 
-def frozen_digests(project: Project, story: Story) -> set[str]:
-    with project.reading() as database:
-        rows = database.execute("SELECT digest FROM frozen_stories WHERE story = ? AND NOT rehearsal", [story.id])
-        return {row[0] for row in rows}
-
-
 def find_frozen(project: Project, story: Story) -> FrozenStory | None:
     """The version with the story's present text and voice."""
     row = _present_row(project, story)
@@ -126,15 +120,13 @@ def freeze(project: Project, stories: Sequence[Story]) -> list[FrozenStory]:
     return [find_frozen(project, own) or save_frozen(project, own, preview_frozen(own, own.name)) for own in stories]
 
 
-def freeze_rehearsal(project: Project, stories: Sequence[Story]) -> list[FrozenStory]:
-    """What the virtual participant is scanned with: the frozen version, or else a copy that commits to nothing."""
-
-    def copy(story: Story) -> FrozenStory:
-        kept = _load(project, "rehearsal AND f.story = ? AND digest = ?", [story.id, story.digest])
-        draft = replace(preview_frozen(story, story.name), rehearsal=True)
-        return kept[0] if kept else save_frozen(project, story, draft)
-
-    return [find_frozen(project, story) or copy(story) for story in stories]
+def save_rehearsal(project: Project, story: Story, draft: FrozenStory) -> FrozenStory:
+    """A copy for the virtual participant, which commits to nothing. An equal one is used again."""
+    condition = "rehearsal AND f.story = ? AND u.subject = s.subject"
+    for kept in _load(project, condition, [story.id])[-1:]:
+        if to_json([kept.paragraphs, kept.predictions]) == to_json([draft.paragraphs, draft.predictions]):
+            return kept
+    return save_frozen(project, story, replace(draft, rehearsal=True))
 
 
 def save_frozen(project: Project, story: Story, draft: FrozenStory, ogg: bytes | None = None) -> FrozenStory:
@@ -152,7 +144,7 @@ def save_frozen(project: Project, story: Story, draft: FrozenStory, ogg: bytes |
         }
         number = insert(database, "frozen_stories", row)
         _add_subject(database, replace(draft, id=number), {aim.target: aim.target for aim in draft.aims})
-    return _load(project, "f.id = ?", [number])[0]
+    return _load(project, "f.id = ? AND u.subject = s.subject", [number])[0]
 
 
 def save_shared(project: Project, shared: FrozenStory, targets: Mapping[int, int]) -> None:

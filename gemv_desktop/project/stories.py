@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlite_utils import Database
 
+from gemv_desktop.errors import UserError
 from gemv_desktop.project.codec import digest, pack_all, to_json, unpack_all
 from gemv_desktop.project.file import Project, insert
 from gemv_desktop.stories.designs import Unit
@@ -158,11 +159,13 @@ def save_changes(project: Project, before: Sequence[Paragraph], after: Sequence[
             table.update(paragraph, {"position": None})
         for paragraph, columns in new.items():
             changes = {name: value for name, value in columns.items() if old.get(paragraph, {}).get(name, ()) != value}
-            if (
-                changes.get("approved")
-                and "version" not in changes
-                and table.get(paragraph)["version"] != columns["version"]
-            ):
+            now, seen = table.get(paragraph), old.get(paragraph, {})
+            if any(now[name] not in (seen[name], value) for name, value in changes.items() if seen):
+                raise UserError(
+                    "This paragraph has been changed elsewhere meanwhile, so it was left as it is. Look at it, and "
+                    "make the change again."
+                )
+            if changes.get("approved") and "version" not in changes and now["version"] != columns["version"]:
                 del changes["approved"]  # the text that was approved is no longer there
             if "version" in changes:
                 changes["approved"] = columns["approved"]

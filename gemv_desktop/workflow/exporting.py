@@ -1,18 +1,28 @@
-"""The Scan step: freezing approved stories and writing them out."""
+"""The Scan step: freezing approved stories and writing the folder that goes to the scanner."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from gemv_desktop.bundled import bundled_text
 from gemv_desktop.errors import UserError
-from gemv_desktop.files import write_text
+from gemv_desktop.files import plain_name, written_whole
+from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.frozen import FrozenStory, export_name, freeze, load_frozen, preview_frozen
-from gemv_desktop.project.stories import Story, load_stories
-from gemv_desktop.scan.stimuli import stimulus_files
+from gemv_desktop.project.frozen import FrozenStory, find_frozen
+from gemv_desktop.project.plans import Plan, load_plans
+from gemv_desktop.project.stories import Story
+from gemv_desktop.project.subjects import choose_subjects
+from gemv_desktop.scan import stimuli
+from gemv_desktop.scan.sound import to_wav
+from gemv_desktop.workflow import freezing, paperwork
+from gemv_desktop.workflow.sharing import stories_for
 
 
 def approved_stories(project: Project, subjects: Sequence[str] = ()) -> list[Story]:
-    stories = [own for own in load_stories(project) if own.is_approved and (not subjects or own.subject in subjects)]
+    """Each once, those that are shared with the subjects included."""
+    given = [story for subject in _names(project, subjects) for story in stories_for(project, subject)]
+    stories = sorted({own.id: own for own in given if own.is_approved}.values(), key=lambda own: own.id)
     if not stories:
         raise UserError("No story is approved yet. Approve every paragraph of one under Stories, or use gemv approve.")
     for story in stories:
@@ -26,19 +36,58 @@ def require_targets(story: Story) -> None:
         raise UserError(f"{story.name} has fewer than two paragraphs with a target. Assign targets under Stories.")
 
 
-def export_stories(project: Project, folder: Path, subjects: Sequence[str] = ()) -> list[FrozenStory]:
-    """Freeze the approved stories and write their files. No file with other content is ever overwritten."""
-    stories = approved_stories(project, subjects)
-    files: dict[str, str] = {}
-    earlier = {own.name: own for own in load_frozen(project)}  # whose timings stand, whatever this version would plan
-    for story in stories:
-        name = export_name(project, story)
-        frozen = earlier.get(name) or preview_frozen(story, name)
-        files |= stimulus_files(frozen.name, story.texts, frozen.timed)
-    for name, content in files.items():
-        path = folder / name
-        if path.exists() and (not path.is_file() or path.read_bytes() != content.encode()):
+def rehearsal_stories(project: Project, subject: str, progress: Progress) -> list[FrozenStory]:
+    """What the virtual participant is scanned with. It uses up no story's name and makes no plan."""
+    return [freezing.rehearsed(project, story, subject, progress) for story in approved_stories(project, [subject])]
+
+
+def freeze_study(project: Project, subjects: Sequence[str], progress: Progress) -> list[Plan]:
+    """Freeze the approved stories, and return each subject's plan. Doing it again unchanged changes nothing."""
+    drafts = [freezing.draft_story(project, story, progress) for story in approved_stories(project, subjects)]
+    return _freeze(project, drafts, subjects, progress)
+
+
+def export_stories(
+    project: Project, folder: Path, subjects: Sequence[str] = (), progress: Progress | None = None
+) -> list[FrozenStory]:
+    """Freeze the approved stories and write the folder. No file with other content is ever overwritten."""
+    progress = progress or Progress()
+    drafts = [freezing.draft_story(project, story, progress) for story in approved_stories(project, subjects)]
+    files: dict[str, str | bytes] = {"experiment/run_stories.py": bundled_text("scanner/run_stories.py")}
+    editable, audio_hashes = {"experiment/settings.json": bundled_text("scanner/settings.json")}, {}
+    for draft in progress.each("Preparing the files", drafts):
+        story, name = draft.frozen, plain_name(draft.frozen.name)
+        files |= stimuli.stimulus_files(name, story.texts, story.timed)
+        files |= stimuli.bids_files(name, story.timed, story.presentation, story.content_hash)
+        editable[stimuli.questions_path(name)] = stimuli.questions_csv(story.texts)
+        if draft.ogg:
+            files[f"{name}.wav"] = wav = to_wav(draft.ogg)
+            audio_hashes[f"{name}.wav"] = hashlib.sha256(wav).hexdigest()
+    # Written before freezing, so that a folder that cannot be used costs no story its name.
+    _write(folder, files | {name: text for name, text in editable.items() if not (folder / name).exists()})
+    for plan in _freeze(project, drafts, subjects, progress):
+        if {story.name for story in paperwork.plan_stories(project, plan)} <= {own.frozen.name for own in drafts}:
+            _write(folder, paperwork.plan_files(project, plan, audio_hashes))
+    return [frozen for draft in drafts if (frozen := find_frozen(project, draft.story))]
+
+
+def _freeze(
+    project: Project, drafts: Sequence[freezing.Draft], subjects: Sequence[str], progress: Progress
+) -> list[Plan]:
+    names = _names(project, subjects)
+    freezing.freeze_drafts(project, drafts, names, progress)
+    return [plan for subject in names for plan in load_plans(project, subject)[-1:]]
+
+
+def _names(project: Project, subjects: Sequence[str]) -> list[str]:
+    return [subject.name for subject in choose_subjects(project, subjects)]
+
+
+def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    contents = {folder / name: own.encode() if isinstance(own, str) else own for name, own in files.items()}
+    for path, content in contents.items():
+        if path.exists() and (not path.is_file() or path.read_bytes() != content):
             raise UserError(f"{path} exists already, with other content. Export to another folder, or move it away.")
-    for name, content in files.items():
-        write_text(folder / name, content)
-    return freeze(project, stories)
+    for path, content in contents.items():
+        with written_whole(path) as scratch:
+            scratch.write_bytes(content)

@@ -5,16 +5,25 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from gemv_desktop.datasets.clock import planned_clock
+from gemv_desktop.project.audio import READ, RECORDED, load_narration, load_voice
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.frozen import export_name, frozen_digests
+from gemv_desktop.project.frozen import export_name, load_frozen
+from gemv_desktop.project.plans import load_plans, load_rules
 from gemv_desktop.project.stories import Story
 from gemv_desktop.project.subjects import Subject
 from gemv_desktop.project.targets import load_explanations
 from gemv_desktop.scan.timing import text_seconds
+from gemv_desktop.stories.checks import own_drive
 from gemv_desktop.workflow.planning import DEFAULT_COUNT, likeness_warnings
+from gemv_desktop.workflow.power import saved_power
+from gemv_desktop.workflow.power_advice import WANTED_CHANCE, describe_power
 from gemv_desktop.workflow.scoring import paragraph_flags, saved_scores
 from gemv_desktop.workflow.steps import is_outdated
+
+_NOT_RECORDED = "Not recorded"
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,7 @@ class StorySummary:
     story: Story
     name: str  # as it is or would be exported
     frozen: str
+    timing: str  # where its length comes from
     approved: int
     flagged: int
     seconds: float
@@ -32,21 +42,35 @@ class StorySummary:
 
 
 def summarise_story(project: Project, subject: Subject, story: Story) -> StorySummary:
-    scores, digests = saved_scores(project, story), frozen_digests(project, story)
-    seconds = sum(map(text_seconds, story.texts))
-    drives = [scores.mean_drive(story, model) if scores else math.nan for model in (0, 1)]
+    """Once it is frozen, at its final word times. The story may be another subject's, shared with this one."""
+    scores, name = saved_scores(project, story), export_name(project, story)
+    versions = [own for own in load_frozen(project, subject.name) if own.story == story.id]
+    frozen = next((own for own in versions if own.name == name), None)
+    timing, seconds = ("Final", frozen.timed.transcript.seconds) if frozen else _expected_length(project, story)
+    predicted = (frozen and frozen.predictions) or (scores if story.subject == subject.name else None)
+    own = [own_drive(drive, story.owned) for drive in predicted.drive] if predicted else []
+    means = [float(np.nanmean(drive)) if np.isfinite(drive).any() else math.nan for drive in own] + [math.nan] * 2
     return StorySummary(
         story,
-        export_name(project, story),
-        "Yes" if story.digest in digests else "An earlier text" if digests else "No",
+        name,
+        "Yes" if frozen else "An earlier version" if versions else "No",
+        timing,
         sum(paragraph.approved for paragraph in story.paragraphs),
         sum(map(bool, paragraph_flags(story, scores))),
         seconds,
         planned_clock(subject.tr, seconds).rows,
-        drives[0],
-        drives[1],
-        int((scores.own_drive(story, len(scores.drive) - 1) <= 0).sum()) if scores else 0,
+        means[0],
+        means[1],
+        int((own[-1] <= 0).sum()) if own else 0,
     )
+
+
+def _expected_length(project: Project, story: Story) -> tuple[str, float]:
+    voice, seconds = load_voice(project, story.subject), sum(map(text_seconds, story.texts))
+    if voice != RECORDED:
+        return "Word by word" if voice == READ else "Estimated", seconds
+    narration = load_narration(project, story)
+    return ("Recorded", narration.timed.transcript.seconds) if narration else (_NOT_RECORDED, seconds)
 
 
 def checklist(project: Project, subject: Subject, stories: Sequence[StorySummary]) -> list[tuple[bool, str]]:
@@ -54,16 +78,20 @@ def checklist(project: Project, subject: Subject, stories: Sequence[StorySummary
     ready = [own for own in stories if own.story.is_approved]
     if not ready:
         return [(False, "No story is approved yet. Approve every paragraph of a story under Stories.")]
-    explanations = load_explanations(project, subject.name)
+    sources = {own.story.subject for own in ready}
+    explanations = [own for source in sources for own in load_explanations(project, source)]
     appearances = Counter(aim for own in ready for aim in own.story.aims)
     fewest = min(appearances.values(), default=0)
     outdated = sum(is_outdated(paragraph, explanations) for own in ready for paragraph in own.story.paragraphs)
-    alike = likeness_warnings(project, subject.name, list(appearances))
+    aims = {
+        source: {aim for own in ready if own.story.subject == source for aim in own.story.aims} for source in sources
+    }
+    alike = [pair for source in sources for pair in likeness_warnings(project, source, sorted(aims[source]))]
     points = [
         (
             sum(math.isnan(own.drive) for own in ready),
             "Every story is scored.",
-            "Stories without a score: {}. Open them under Stories.",
+            "Stories without a predicted drive for this subject: {}. Open them under Stories.",
         ),
         (
             sum(own.undriven for own in ready),
@@ -88,7 +116,7 @@ def checklist(project: Project, subject: Subject, stories: Sequence[StorySummary
         (
             sum(own.frozen != "Yes" for own in ready),
             "Every approved story is frozen.",
-            "Approved stories not yet frozen and exported: {}.",
+            "Approved stories not yet frozen: {}.",
         ),
     ]
     power = (
@@ -97,6 +125,18 @@ def checklist(project: Project, subject: Subject, stories: Sequence[StorySummary
         else f"Some target is in only {fewest} of the stories. The subject-level test works, but a test of one "
         f"target needs {DEFAULT_COUNT} stories or more."
     )
-    return [(fewest >= DEFAULT_COUNT, power)] + [
-        (not faults, bad.format(faults) if faults else good) for faults, good, bad in points
+    return [
+        (fewest >= DEFAULT_COUNT, power),
+        *((not faults, bad.format(faults) if faults else good) for faults, good, bad in points),
+        *_plan_points(project, subject.name, ready),
     ]
+
+
+def _plan_points(project: Project, subject: str, ready: Sequence[StorySummary]) -> list[tuple[bool, str]]:
+    points = [(False, f"{own.name} has no recording of its text.") for own in ready if own.timing == _NOT_RECORDED]
+    plans, study = load_plans(project, subject), saved_power(project, subject)
+    if plans and plans[-1].rules != load_rules(project, subject):
+        points.append((False, f"The rules differ from plan {plans[-1].version}, which holds until you freeze again."))
+    if study is None:
+        return [*points, (False, "The study's power has not been estimated. Do that under Power.")]
+    return [*points, (study.subject_chance[study.present] >= WANTED_CHANCE, describe_power(study)[0])]

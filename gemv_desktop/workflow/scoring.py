@@ -15,6 +15,7 @@ from gemv_desktop.project import stories as stored
 from gemv_desktop.project.codec import digest
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import Fit, load_fits
+from gemv_desktop.project.frozen import FrozenStory
 from gemv_desktop.project.stories import Story
 from gemv_desktop.project.subjects import load_subject
 from gemv_desktop.project.targets import load_explanations
@@ -109,6 +110,12 @@ def score_paragraph(project: Project, story: Story, position: int, progress: Pro
     return drive, _word_effects(project, story, fit, parts)[position]
 
 
+def predict_frozen(project: Project, story: FrozenStory, fit: Fit, progress: Progress) -> checks.Prediction:
+    """At the story's final word times, for the subject that it is given to."""
+    states = models.model_of(fit, progress).word_states(story.timed.transcript.words, progress)
+    return _predict(project, story, fit, states)
+
+
 def warm_up(project: Project, story: Story, progress: Progress) -> None:
     """Load and read what `score_paragraph` needs, before the first keystroke."""
     fit = require_fits(project, story.subject)[0]
@@ -168,11 +175,12 @@ def _key(fit: Fit, text: str) -> tuple[str, int, str]:
     return fit.model_stamp, fit.spec.layer or 0, text
 
 
-def _predict(project: Project, story: Story, fit: Fit, states: Floats) -> checks.Prediction:
+def _predict(project: Project, story: Story | FrozenStory, fit: Fit, states: Floats) -> checks.Prediction:
+    timed = story.timed if isinstance(story, FrozenStory) else time_story(story.texts)
     has_target = [bool(paragraph.aims) for paragraph in story.paragraphs]
     weights, tr = aim_weights(project, fit, story.aims), load_subject(project, story.subject).tr
     units = unit_positions([(own.aims, own.unit) for own in story.paragraphs])
-    return checks.predict_drive(time_story(story.texts), has_target, states, weights, fit.scaling, tr, units)
+    return checks.predict_drive(timed, has_target, states, weights, fit.scaling, tr, units)
 
 
 def _word_effects(project: Project, story: Story, fit: Fit, parts: Sequence[Floats]) -> list[Floats]:

@@ -81,6 +81,7 @@ class StoriesPage(Page):
             "R": panel.rewrite_button.click,
             "I": panel.improve_button.click,
             "V": panel.show_versions,
+            "P": panel.play,
             "L": panel.lock_button.click,
             "E": panel.editor.setFocus,
             "N": self.drive.note.setFocus,

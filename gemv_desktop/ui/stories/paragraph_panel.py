@@ -14,6 +14,7 @@ from gemv_desktop.stories.recipe import Mode
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.stories.editor import Editor
 from gemv_desktop.ui.stories.forms import AimsForm, VersionsForm
+from gemv_desktop.ui.stories.player import Player
 from gemv_desktop.ui.stories.state import StoryState
 from gemv_desktop.ui.widgets import asking
 from gemv_desktop.ui.widgets.basic import Notice, button, column, label, menu_button, on_key, row
@@ -63,7 +64,8 @@ class ParagraphPanel(QWidget):
             "quiet",
             "More",
         )
-        heading = row(self.title, self.detail)
+        self.play_button = button("", self.play, "play", "quiet", "Play it as the subject will get it (P)")
+        heading = row(self.title, self.detail, self.play_button)
         heading.setStretch(0, 1)
         actions = row(
             self.approve_button,
@@ -114,6 +116,10 @@ class ParagraphPanel(QWidget):
         self._save()
         if self._state.paragraph.version:
             VersionsForm(self, self._state).open()
+
+    def play(self) -> None:
+        self._save()
+        Player(self, self._session, self._state.story, self._state.position).open()
 
     def toggle_lock(self) -> None:
         self._state.change("lock", editing.set_locked, self._state.position, not self._state.paragraph.locked)
