@@ -18,6 +18,7 @@ _OFFSETS = np.arange(-30.0, 31.0)  # seconds
 _TOLERATED_SECONDS = 2.0  # the haemodynamic lag itself is no better known
 _FALSE_ALARMS = 0.01  # for a run that does not follow word rate at all
 _CORRELATED_SECONDS = 30.0
+_RESPONSE_SECONDS, _STEP_SECONDS = 32.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,10 @@ def _rates(times: Floats, clock: Clock, offsets: Floats) -> Floats:
     """(rows, offsets)."""
     scanned = clock.untrimmed()
     asked = scanned.row_times[:, None] - offsets
-    grid = np.arange(asked.min(), asked.max() + 0.5, 0.5)
-    response = haemodynamic_response(grid[:, None] - times).sum(axis=1)
+    kernel = haemodynamic_response(np.arange(0, _RESPONSE_SECONDS, _STEP_SECONDS))
+    grid = np.arange(asked.min() - _RESPONSE_SECONDS, asked.max() + _STEP_SECONDS, _STEP_SECONDS)
+    counts = np.histogram(times, np.append(grid, grid[-1] + _STEP_SECONDS) - _STEP_SECONDS / 2)[0]
+    response = np.convolve(counts, kernel)[: len(grid)]
     return zscore(detrend_and_trim(np.interp(asked, grid, response), scanned))
 
 
