@@ -43,6 +43,8 @@ def without_noise(labels: Sequence[str]) -> list[str]:
 
 
 def _unmarked(label: str) -> str:
+    if label.isalpha():
+        return label
     return _DESCRIBED.sub(lambda aside: "" if _NOISE.search(aside[0]) else aside[0], _BRACKETED.sub("", label))
 
 

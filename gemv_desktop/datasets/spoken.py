@@ -49,7 +49,7 @@ def _say(token: regex.Match[str]) -> list[str]:
     if token["ampersand"]:
         return ["and"]
     phrase = _say_clock(token["clock"]) if token["clock"] else _say_number(token)
-    return regex.findall(r"[a-z']+", phrase)
+    return list(regex.findall(r"[a-z']+", phrase))
 
 
 def _say_clock(clock: str) -> str:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -22,7 +23,8 @@ _LONGEST_NUMBER = 40  # characters
 _MISSING = frozenset({"", "n/a", "#n/a", "na", "nan", "none", "null", "-", "--undefined--"})
 _NUMBER = re.compile(
     r"[-+−]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,2})?"
-    r"|[-+−]?[0-9]{1,3}(?:(?:,[0-9]{3})+\.|(?:\.[0-9]{3})+,|(?:[\s'’][0-9]{3})+[.,]?)[0-9]*"
+    r"|[-+−]?[0-9]{1,3}(?:(?:,[0-9]{3})+\.|(?:\.[0-9]{3})+,)[0-9]*"
+    r"|[-+−]?[0-9]{1,3}(?:[\s'’][0-9]{3})+(?:[.,][0-9]*)?"
     r"|(?:[0-9]{1,2}:)?[0-9]{1,3}:[0-5][0-9](?:[.,][0-9]+)?"
 )
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -86,14 +88,17 @@ def read_table(path: Path) -> Table:
         raise UserError(f"{path} is not UTF-8 text. Save it as plain text, with the encoding UTF-8.")
     if text.count("\n") > MAX_ROWS:
         raise UserError(f"{path} has more than {MAX_ROWS:,} lines. Check that it is the right file.")
+    too_large = UserError(f"{path} has more than {MAX_CELLS:,} cells. Check that it is the right file.")
     try:
-        rows = _split(text, _separator(text))
+        if text.count(separator := _separator(text)) > MAX_CELLS:
+            raise too_large
+        rows = _split(text, separator)
     except csv.Error as error:
         raise UserError(f"{path} is not a table ({first_line(error)}). Save it again as CSV.") from error
+    if max((len(cells) for _, cells in rows), default=0) * len(rows) > MAX_CELLS:
+        raise too_large
     widths = [len(cells) for _, cells in rows if any(map(_is_number, cells))]
     width = int(np.bincount(widths).argmax()) if widths else 0
-    if width * len(rows) > MAX_CELLS:
-        raise UserError(f"{path} has more than {MAX_CELLS:,} cells. Check that it is the right file.")
     header, body = _header_and_body(rows, width)
     if not body:
         raise UserError(f"{path} holds no table of numbers. Check that it is the right file.")
@@ -151,7 +156,10 @@ def _header_and_body(rows: list[Row], width: int) -> tuple[list[str] | None, lis
         filled = [cells[column] for column in columns if column < len(cells) and cells[column].lower() not in _MISSING]
         numbers = sum(map(_is_number, filled))
         if 2 * numbers > len(columns):
-            above = [row for row in rows[start:place] if header or len(row[1]) == width]
+            # Without a header, the rows above are a title or else words that have no times.
+            above = [
+                row for row in rows[start:place] if header or (len(row[1]) == width and " " not in "".join(row[1]))
+            ]
             return header, above + rows[place:]
         if filled and not numbers and 2 * len(filled) >= len(columns):
             header, start = cells, place + 1
@@ -178,6 +186,8 @@ def _decimal_mark(cell: str) -> str:
 
 def _value(cell: str) -> float:
     """Hours and minutes before colons are turned into seconds."""
+    with suppress(ValueError):
+        return float(cell)
     grouping = "." if _decimal_mark(cell) == "," else ","
     plain = re.sub(rf"[\s'’{grouping}]", "", cell).replace(",", ".").replace("−", "-")
     return float(sum(float(part) * 60**place for place, part in enumerate(reversed(plain.split(":")))))

@@ -75,6 +75,8 @@ def time_columns(table: Table) -> TimeColumns:
         return TimeColumns(start, end)
     if start is not None and duration is not None:
         return TimeColumns(start, duration=duration)
+    if end is not None and duration is not None and "offset" not in "".join(name_parts(table, end)):
+        return TimeColumns(end=end, duration=duration)
     # "Offset" beside a duration is the end for some programs and the start for others, so the numbers decide.
     values = {column: table.rough_numbers(column) for column in table.number_columns[:_MOST_NUMBER_COLUMNS]}
     values = {column: numbers for column, numbers in values.items() if not _is_counter(numbers)}

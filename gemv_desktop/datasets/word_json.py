@@ -27,14 +27,16 @@ def read_word_json(path: Path) -> Transcript:
 
 
 def _entries(document: Any) -> list[dict[str, Any]]:
+    key = None
     if isinstance(document, dict):
-        document = next((document[key] for key in (*_LISTS, "segments") if document.get(key)), None)
+        key = next((key for key in _LISTS if document.get(key)), "segments")
+        document = document.get(key)
     if not isinstance(document, list) or not all(isinstance(entry, dict) for entry in document):
         raise ValueError("it holds no list of words")
     if any("words" in entry for entry in document):
-        spoken = [segment for segment in document if segment.get("words") or str(segment.get("text", "")).strip()]
-        return [word for segment in spoken if segment.get("words") != [] for word in _entries(segment)]
-    if any("tokens" in entry for entry in document):
+        # The words of a segment that could not be aligned share its time.
+        return [word for segment in document for word in (_entries(segment) if segment.get("words") else [segment])]
+    if key == "segments":
         raise ValueError("it times only whole segments")
     return document
 

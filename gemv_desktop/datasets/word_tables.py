@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gemv_desktop.arrays import Floats
+from gemv_desktop.datasets.spoken import spoken_words
 from gemv_desktop.datasets.tables import Table, read_table
 from gemv_desktop.datasets.word_columns import TimeColumns, name_parts, named_unit, time_columns, word_column
 from gemv_desktop.datasets.words import ROUNDING_SECONDS, Transcript, checked_transcript
@@ -19,7 +20,8 @@ _RESTART_SECONDS = 2.0
 
 
 def read_word_table(path: Path) -> Transcript:
-    table = _word_rows(read_table(path))
+    whole = read_table(path)
+    table = _word_rows(_without_total(whole))
     words, columns = word_column(table), time_columns(table)
     labels = table.texts(words)
     onsets, offsets, in_milliseconds = _seconds(table, columns)
@@ -31,14 +33,31 @@ def read_word_table(path: Path) -> Transcript:
     for row, interval in enumerate(zip(onsets.tolist(), offsets.tolist(), labels, strict=True)):
         is_remark = not timed[0] <= row <= timed[-1] and " " in labels[row]
         # A table with a row for each token repeats the word and its times.
-        is_repeat = bool(intervals) and interval == intervals[-1] and onsets[row] == onsets[row - 1]
+        is_repeat = (
+            row > 0
+            and onsets[row] == onsets[row - 1]
+            and np.array_equal(offsets[row], offsets[row - 1], equal_nan=True)
+            and spoken_words(labels[row]) == spoken_words(labels[row - 1])
+        )
         if not is_remark and not is_repeat and labels[row].lower() != "n/a":
             intervals.append(interval)
     transcript = checked_transcript(path, intervals)
-    notes = ("The times were read as milliseconds.",) if in_milliseconds else ()
+    notes = ["The times were read as milliseconds."] if in_milliseconds else []
+    if left_out := len(whole.rows) - len(intervals):
+        notes.append(f"Rows that repeat a word or hold something else were left out ({left_out:,}).")
     if columns.end is None and columns.duration is None:
-        notes += ("There are no ends or durations, so each word stands at its onset.",)
-    return replace(transcript, notes=notes + transcript.notes)
+        notes.append("There are no ends or durations, so each word stands at its onset.")
+    return replace(transcript, notes=(*notes, *transcript.notes))
+
+
+def _without_total(table: Table) -> Table:
+    """A spreadsheet may end in the sums of its columns."""
+    for column in table.number_columns:
+        values = table.rough_numbers(column)
+        above = values[:-1][np.isfinite(values[:-1])]
+        if len(above) >= 3 and values[-1] > 2 * above.max() and np.isclose(values[-1], above.sum(), rtol=1e-3):
+            return replace(table, rows=table.rows[:-1])
+    return table
 
 
 def _word_rows(table: Table) -> Table:
@@ -56,9 +75,7 @@ def _seconds(table: Table, columns: TimeColumns) -> tuple[Floats, Floats, bool]:
     anchor = columns.start if columns.start is not None else columns.end
     assert anchor is not None
     times, unit = table.numbers(anchor), named_unit(table, anchor)
-    if not np.isfinite(times).any():
-        raise UserError(f"{table.path} has no times in {table.title(anchor)}. Use the aligned transcript.")
-    step = _typical(np.diff(np.sort(times)))
+    step, ends = _typical(np.diff(np.sort(times))), None
     if columns.duration is not None:
         lengths = table.numbers(columns.duration)
         length_unit = named_unit(table, columns.duration) or _unit_of(_typical(lengths))
@@ -68,7 +85,7 @@ def _seconds(table: Table, columns: TimeColumns) -> tuple[Floats, Floats, bool]:
     elif columns.start is not None and columns.end is not None:
         ends, end_unit = table.numbers(columns.end), named_unit(table, columns.end)
         unit = _require_unit(table, anchor, unit or end_unit or _unit_of(_typical(np.abs(ends - times)) or step))
-        lengths = ends * (end_unit or unit) - times * unit
+        lengths = (ends := ends * (end_unit or unit)) - times * unit
     else:
         unit = _require_unit(table, anchor, unit or _unit_of(step))
         lengths = np.zeros_like(times)
@@ -78,7 +95,9 @@ def _seconds(table: Table, columns: TimeColumns) -> tuple[Floats, Floats, bool]:
     if length and _unit_of(length) != 1.0 and np.nanmin(lengths) >= -ROUNDING_SECONDS:
         raise _wrong_unit(table, f"a word lasts {length:.3g} s")
     onsets = times * unit - (lengths if columns.start is None else 0)
-    return np.round(onsets, 9), np.round(onsets + lengths, 9), unit != 1.0
+    if not np.isfinite(onsets).any():
+        raise UserError(f"{table.path} has no times in {table.title(anchor)}. Use the aligned transcript.")
+    return np.round(onsets, 9), np.round(onsets + lengths if ends is None else ends, 9), unit != 1.0
 
 
 def _typical(lengths: Floats) -> float:

@@ -44,7 +44,8 @@ def transcript_of(intervals: Iterable[Interval]) -> Transcript:
     given = list(intervals)
     labels = without_noise([label for _, _, label in given])
     english, turkish = is_english(labels), is_turkish(labels)
-    spoken = [spoken_words(label.replace("I", "\u0131") if turkish else label, english) for label in labels]
+    forms = {label: spoken_words(label.replace("I", "\u0131") if turkish else label, english) for label in set(labels)}
+    spoken = [forms[label] for label in labels]
     spans = _placed([(onset, offset) for onset, offset, _ in given])
     timed: list[tuple[str, float, float]] = []
     for (onset, offset), words in sorted(zip(spans, spoken, strict=True), key=lambda entry: entry[0][0]):
@@ -57,7 +58,7 @@ def transcript_of(intervals: Iterable[Interval]) -> Transcript:
         math.isnan(start + end) and bool(said) for (start, end, _), said in zip(given, spoken, strict=True)
     ):
         notes.append(f"Words that lack a time were placed by their neighbours ({untimed:,} of {len(timed):,}).")
-    if any(char.isdigit() for label in labels for char in label):
+    if any(char.isdigit() for label in forms for char in label):
         notes.append(
             "Numbers were spelled out in English." if english else "Numbers stay digits, as this is not English."
         )
@@ -84,7 +85,8 @@ def checked_transcript(path: Path, intervals: Sequence[Interval]) -> Transcript:
         raise UserError(f"Most words of {path} have no times. Align the transcript with its audio again.")
     if are_phones(labels):
         raise UserError(f"{path} holds phones, not words. Use the aligner's word tier or word table.")
-    if 2 * sum(len(label.split()) > 2 for _, _, label in said) > len(said) or np.median(lengths or [0]) > 5:
+    longest = 1.5 if len(lengths) >= 20 else 5.0  # seconds, typically; tells sentences that have no spaces
+    if 2 * sum(len(label.split()) > 2 for _, _, label in said) > len(said) or np.median(lengths or [0]) > longest:
         raise UserError(
             f"The entries of {path} are too long to be words. Give each word its own times, in seconds, with a "
             "forced aligner or with word timestamps."
@@ -104,6 +106,9 @@ def _placed(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:
             following = spans[len(placed) + len(run)][0] if len(placed) + len(run) < len(spans) else None
             before = placed[-1][1] if placed else max((following or 0) - _WORD_SECONDS * len(run), 0)
             after = before + _WORD_SECONDS * len(run) if following is None else following
+            if run[-1][1] < after:  # only its start is missing
+                after = run[-1][1]
+                before = before if placed else max(after - _WORD_SECONDS * len(run), 0)
             edges = np.linspace(min(before, after), after, len(run) + 1).tolist()
             placed += pairwise(edges)
             continue

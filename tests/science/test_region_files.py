@@ -84,7 +84,8 @@ def test_resampling_agrees_with_nibabel_on_an_oblique_grid(tmp_path):
     grid = Grid.from_mask(np.ones((8, 8, 8)), oblique)
     path = save(tmp_path / "map.nii", np.random.default_rng(0).normal(size=X.shape))
     expected = grid.to_columns(resample_from_to(nibabel.load(path), (grid.shape, oblique), order=0).get_fdata())
-    assert (inside := expected != 0).mean() > 0.7
+    inside = expected != 0
+    assert inside.mean() > 0.7
     np.testing.assert_array_equal(read_map(path, grid, grid.columns)[inside], expected[inside])
 
 

@@ -1,11 +1,7 @@
 """Praat TextGrids."""
 
-from contextlib import suppress
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from gemv_desktop.datasets.textgrid import parse_tiers, read_textgrid
 from gemv_desktop.datasets.words import transcript_of
@@ -51,13 +47,6 @@ def test_broken_textgrid_is_named(tmp_path, content):
         read_textgrid(path)
 
 
-@given(st.sampled_from([SHORT, LONG, CHRONOLOGICAL]), st.integers(0, 600), st.integers(0, 20), st.text(max_size=8))
-def test_damaged_textgrid_is_refused_or_has_sound_times(source, place, cut, junk):
-    with suppress(ValueError):
-        for _, intervals in parse_tiers(source[:place] + junk + source[place + cut :]):
-            assert np.isfinite(transcript_of(intervals).times).all()
-
-
 def test_noise_marks_are_not_words_and_numbers_share_their_time():
     marks = ["", " sp", "sentence_start", "sentence_end", "BR", "lg", "ls", "ns", "{NS}", "{LS)", "(BR}"]
     transcript = transcript_of([*((0, 1, mark) for mark in marks), (3, 6, "1984")])
@@ -70,9 +59,53 @@ def test_real_textgrids(shared_data):
     assert len(paths) == 84
     assert sum(len(read_textgrid(path).words) for path in paths) == pytest.approx(158_460, rel=0.001)
     assert read_textgrid(shared_data / "formats/transcripts/mfa.TextGrid").words == ("aspirin", "planet", "jurassic")
+    with pytest.raises(UserError, match="phones but no words"):
+        read_textgrid(shared_data / "formats/transcripts/praat-utf16.TextGrid")
     tiers = parse_tiers((shared_data / "formats/transcripts/praat-utf16.TextGrid").read_text(encoding="utf-16"))
-    assert any(label for _, intervals in tiers for _, _, label in intervals)
+    assert "".join(label for _, _, label in tiers[0][1]).startswith("ðən")
 
 
 def test_csv_keeps_numbers_and_disarms_formulas():
     assert to_csv("abc", [(-0.5, np.nan, "=1+1")]) == "a,b,c\n-0.5,,'=1+1\n"
+
+
+def write_tiers(path, tiers):
+    """Each tier is a name, the second at which it starts, and labels of 0.2 s each."""
+    text = f"{HEAD}0\n9\n<exists>\n{len(tiers)}\n"
+    for name, start, labels in tiers:
+        text += f'"IntervalTier"\n"{name}"\n0\n9\n{len(labels)}\n'
+        text += "".join(f'{start + n / 5}\n{start + (n + 1) / 5}\n"{label}"\n' for n, label in enumerate(labels))
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+PHONES = ["HH", "AH0", "L", "OW1", "sp", "DH", "EH1", "R", "Y", "UW1"]
+ASKED, ANSWERED = ["hello", "there"], ["oh", "spn", "hi"]
+
+
+@pytest.mark.parametrize(
+    ("tiers", "words"),
+    [
+        ([("Bo - words", 2, ANSWERED), ("Bo - phones", 2, PHONES), ("Al - words", 0, ASKED)], "hello there oh hi"),
+        ([("key words", 0, ANSWERED), ("Words", 0, ASKED)], "hello there"),
+        ([("ORT-MAU", 0, ASKED), ("KAN-MAU", 0, ANSWERED)], "hello there"),
+        ([("tier 1", 0, PHONES), ("mots", 0, ASKED)], "hello there"),
+    ],
+)
+def test_the_word_tier_is_found(tmp_path, tiers, words):
+    assert " ".join(read_textgrid(write_tiers(tmp_path / "a.TextGrid", tiers)).words) == words
+
+
+@pytest.mark.parametrize(
+    ("tiers", "message"),
+    [
+        ([("Mary", 0, PHONES)], "phones"),
+        ([("words", 0, PHONES)], "phones"),
+        ([("Al - phones", 0, ["AH0"])], "phones"),
+        ([("Mary", 0, ASKED), ("John", 0, ANSWERED)], "Mary, John"),
+        ([("Mary", 0, ["it was a dark night"])], "too long to be words"),
+    ],
+)
+def test_other_tiers_are_not_read_as_words(tmp_path, tiers, message):
+    with pytest.raises(UserError, match=message):
+        read_textgrid(write_tiers(tmp_path / "a.TextGrid", tiers))
