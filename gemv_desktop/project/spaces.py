@@ -1,7 +1,8 @@
 """Where each subject's columns lie. It is in the project file, so that maps can be drawn without the dataset."""
 
 import hashlib
-import io
+import math
+import zlib
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,13 @@ from numpy.typing import NDArray
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.datasets.space import Grid, Space, Vertices
-from gemv_desktop.project.codec import digest, unpack_all
+from gemv_desktop.errors import UserError, first_line
+from gemv_desktop.project.codec import digest, pack_all, unpack_all
 from gemv_desktop.project.file import Project
 
 _GREYS = 63  # enough for a backdrop, and it compresses well
+_MOST_PLACES = 100_000_000  # of a grid or mesh; a project from elsewhere may claim any size
+_MOST_BYTES = 2 * _MOST_PLACES
 
 
 def save_space(project: Project, subject: str, space: Space | None) -> None:
@@ -21,11 +25,10 @@ def save_space(project: Project, subject: str, space: Space | None) -> None:
         with project.writing() as database:
             database.execute("DELETE FROM spaces WHERE subject = ?", [subject])
         return
-    arrays, buffer = _as_arrays(space), io.BytesIO()
-    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    packed = zlib.compress(pack_all(arrays := _as_arrays(space)))
     key = digest({name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in arrays.items()})
     with project.writing() as database:
-        database.execute("INSERT OR REPLACE INTO spaces VALUES (?, ?, ?)", [subject, key, buffer.getvalue()])
+        database.execute("INSERT OR REPLACE INTO spaces VALUES (?, ?, ?)", [subject, key, packed])
 
 
 def load_space(project: Project, subject: str) -> Space | None:
@@ -33,13 +36,13 @@ def load_space(project: Project, subject: str) -> Space | None:
         row = database.execute("SELECT arrays FROM spaces WHERE subject = ?", [subject]).fetchone()
     if row is None:
         return None
-    arrays = unpack_all(row[0])
-    places = np.cumsum(arrays["steps"], dtype=np.int64)
-    if "sizes" in arrays:
-        return Vertices(tuple(arrays["sizes"].tolist()), arrays["hemispheres"].astype(int), places)
-    shape = tuple(arrays["shape"].tolist())
-    reference = arrays["reference"].astype(np.float32) if "reference" in arrays else None
-    return Grid(shape, arrays["affine"], np.column_stack(np.unravel_index(places, shape, order="F")), reference)
+    try:
+        return _from_arrays(unpack_all(zlib.decompressobj().decompress(row[0], _MOST_BYTES)))
+    except (zlib.error, KeyError, ValueError, TypeError) as error:
+        raise UserError(
+            f"The project's record of where the voxels of {subject} lie is damaged ({first_line(error)}). "
+            "Import the subject again."
+        ) from error
 
 
 def space_digest(project: Project, subject: str) -> str:
@@ -47,6 +50,17 @@ def space_digest(project: Project, subject: str) -> str:
     with project.reading() as database:
         row = database.execute("SELECT digest FROM spaces WHERE subject = ?", [subject]).fetchone()
     return str(row[0]) if row else ""
+
+
+def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Space:
+    if (arrays["sizes"].max() if "sizes" in arrays else math.prod(arrays["shape"].tolist())) > _MOST_PLACES:
+        raise ValueError("it is larger than any scan")
+    places = np.cumsum(arrays["steps"], dtype=np.int64)
+    if "sizes" in arrays:
+        return Vertices(tuple(arrays["sizes"].tolist()), arrays["hemispheres"].astype(int), places)
+    shape = tuple(arrays["shape"].tolist())
+    reference = arrays["reference"].astype(np.float32) if "reference" in arrays else None
+    return Grid(shape, arrays["affine"], np.column_stack(np.unravel_index(places, shape, order="F")), reference)
 
 
 def _as_arrays(space: Space) -> dict[str, NDArray[Any]]:

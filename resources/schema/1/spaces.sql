@@ -1,5 +1,5 @@
 CREATE TABLE spaces (
     subject TEXT PRIMARY KEY REFERENCES subjects,
     digest TEXT NOT NULL, -- of the arrays
-    arrays BLOB NOT NULL -- a compressed .npz
+    arrays BLOB NOT NULL -- an .npz, compressed by zlib
 );
