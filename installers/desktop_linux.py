@@ -68,7 +68,7 @@ class LinuxDesktop(Desktop):
 
 def _entry(name: str, command: str, **more: str) -> str:
     keys = {"Type": "Application", "Name": name, "Exec": command, "Icon": IDENTIFIER}
-    keys |= {"Categories": "Education;Science;", **more}
+    keys |= {"Categories": "Science;", **more}
     return "[Desktop Entry]\n" + "".join(f"{key}={value}\n" for key, value in keys.items())
 
 

@@ -33,6 +33,6 @@ def run_demo(options: Namespace, progress: Progress) -> None:
 
 def run_doctor(options: Namespace, progress: Progress) -> None:
     findings = list(doctor.diagnose(chosen_llm(options), progress))
-    print(tabulate([finding[:2] for finding in findings], tablefmt="plain", disable_numparse=True))
+    print(doctor.as_text(findings))
     if faults := [subject for subject, _, in_order in findings if not in_order]:
         raise UserError(f"Not in order: {', '.join(faults)}.")

@@ -12,14 +12,16 @@ from gemv_desktop.llm.keys import KEY_VARIABLE, store_key
 from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.widgets.asking import Form
-from gemv_desktop.ui.widgets.basic import button, choice, column, field, label, panel
+from gemv_desktop.ui.widgets.basic import Item, button, choice, column, field, label, panel, row
 from gemv_desktop.workflow.doctor import check_llm
-from gemv_desktop.workflow.preferences import LlmChoice
+from gemv_desktop.workflow.preferences import LlmChoice, Preferences
+
+_TEST = "llm test"
 
 
 class LlmForm(Form):
-    def __init__(self, parent: QWidget, session: Session) -> None:
-        super().__init__(parent, "LLM settings")
+    def __init__(self, parent: QWidget, session: Session, title: str = "LLM settings", *above: Item) -> None:
+        super().__init__(parent, title)
         self._session, saved = session, session.preferences
         self.place = choice({False: "On this computer (needs no key)", True: "An OpenAI-compatible server"})
         self.model = QLineEdit(saved.llm_name)
@@ -33,22 +35,28 @@ class LlmForm(Form):
             column(field("Address", self.url), field("Key", self.key), label(note, "muted", True), gap=12)
         )
         self.outcome = label(role="muted", wrap=True)
-        test = button("Test", self._test, hint="Send one short request")
+        test = button("Test", self._test, hint="Send the LLM one short request")
+        outcome = row(test, self.outcome, gap=12)
+        outcome.setStretch(1, 1)
         self.lay_out(
             "Save",
+            *above,
             field("Where it runs", self.place),
             field("Model", self.model),
             self._server,
-            self.outcome,
-            extra=test,
+            outcome,
         )
         self.place.setCurrentIndex(bool(saved.llm_url))
         self._server.setEnabled(bool(saved.llm_url))
         self.place.currentIndexChanged.connect(self._switch)
+        self.finished.connect(lambda _: session.views.cancel(_TEST))
+
+    def entered_preferences(self) -> Preferences:
+        llm = self._entered()
+        return replace(self._session.preferences, llm_name=llm.name, llm_url=llm.url)
 
     def submit(self) -> None:
-        llm = self._entered()
-        self._session.set_preferences(replace(self._session.preferences, llm_name=llm.name, llm_url=llm.url))
+        self._session.set_preferences(self.entered_preferences())
 
     def _switch(self, is_server: int) -> None:
         self._server.setEnabled(bool(is_server))
@@ -71,7 +79,7 @@ class LlmForm(Form):
             return
         self.problem.say("")
         self.outcome.setText("Testing…")
-        self._session.views.submit(Job(partial(check_llm, llm), self.outcome.setText, self._fail, "llm test", self))
+        self._session.views.submit(Job(partial(check_llm, llm), self.outcome.setText, self._fail, _TEST, self))
 
     def _fail(self, error: UserError) -> None:
         self.outcome.clear()

@@ -21,6 +21,8 @@ class Rail(QFrame):
         super().__init__()
         self._session = session
         self.states = dict.fromkeys(Step, State.EMPTY)
+        self._stored: dict[Step, State] | None = None  # as the project has them
+        self._stored_for: object = None
         self.setProperty("role", "rail")
         self.setFixedWidth(140)
         self.steps = QListWidget()
@@ -37,18 +39,34 @@ class Rail(QFrame):
         layout.setContentsMargins(8, 12, 8, 12)
         self.setLayout(layout)
         session.problem_changed.connect(self._show_states)
+        session.changed.connect(self._forget_states)
 
     def refresh(self) -> None:
         session = self._session
-        self.states = (
-            step_states(session.project, session.subject) if session.subject else dict.fromkeys(Step, State.EMPTY)
-        )
+        self.states = dict(self._stored_states())
         if session.running_step:
             self.states[session.running_step] = State.RUNNING
         self._show_states()
         refill(self.subjects, {own.name: own.name for own in session.subjects}, session.selection.subject)
         self._subject_field.setVisible(bool(session.subjects))
         self.steps.setCurrentRow(list(Step).index(session.selection.step))
+
+    def _stored_states(self) -> dict[Step, State]:
+        """Read again only after a change, and not at each move between steps."""
+        session = self._session
+        if not session.subject:
+            return dict.fromkeys(Step, State.EMPTY)
+        try:
+            written = session.project.path.stat().st_mtime_ns  # typing is saved without a signal
+        except OSError:
+            written = None
+        wanted = (session.project, session.subject.name, written)
+        if self._stored is None or self._stored_for != wanted:
+            self._stored, self._stored_for = step_states(session.project, session.subject), wanted
+        return self._stored
+
+    def _forget_states(self) -> None:
+        self._stored = None
 
     def _show_states(self) -> None:
         for place, (step, state) in enumerate(self.states.items()):

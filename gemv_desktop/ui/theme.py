@@ -83,6 +83,10 @@ def icon(name: str, colour: str | None = None) -> QIcon:
     return QIcon(qtawesome.icon(f"mdi6.{name}", color=colour, color_selected=colour, color_disabled=_in_use.muted))
 
 
+def app_icon() -> QIcon:
+    return QIcon(str(bundled_path("icons/app.svg")))
+
+
 def tint(value: float, strongest: float = 1.0) -> QColor:
     """For a value from −1 to 1: clear at 0."""
     colour = QColor(_in_use.positive if value > 0 else _in_use.negative)

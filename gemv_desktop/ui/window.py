@@ -1,32 +1,25 @@
 """The main window: menus, the rail, one page a step, and the job bar."""
 
-from collections.abc import Callable
+import sys
 from dataclasses import replace
-from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtGui import QCloseEvent, QFileOpenEvent
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from gemv_desktop.errors import UserError
 from gemv_desktop.project.file import Project
-from gemv_desktop.ui import commands
-from gemv_desktop.ui.data.page import DataPage
-from gemv_desktop.ui.explain.page import ExplainPage
 from gemv_desktop.ui.job_bar import JobBar
-from gemv_desktop.ui.llm_form import LlmForm
-from gemv_desktop.ui.model.page import ModelPage
+from gemv_desktop.ui.menus import build_menus, late
 from gemv_desktop.ui.page import Page
 from gemv_desktop.ui.rail import Rail
-from gemv_desktop.ui.results.page import ResultsPage
-from gemv_desktop.ui.scan.page import ScanPage
 from gemv_desktop.ui.session import Selection, Session
-from gemv_desktop.ui.stories.page import StoriesPage
-from gemv_desktop.ui.theme import apply_theme, colours, icon
+from gemv_desktop.ui.theme import app_icon, apply_theme
+from gemv_desktop.ui.welcome import WelcomePage
 from gemv_desktop.ui.widgets.basic import column, panel, row
+from gemv_desktop.workflow.recent import remember_project
 from gemv_desktop.workflow.steps import Step
-
-_PAGES = {page.step: page for page in (DataPage, ModelPage, ExplainPage, StoriesPage, ScanPage, ResultsPage)}
 
 
 class Window(QMainWindow):
@@ -44,17 +37,36 @@ class Window(QMainWindow):
         self.session.changed.connect(self._refresh_timer.start)
         self.session.selection_changed.connect(self._follow_selection)
         self.session.problem_changed.connect(lambda: self.page.show_problem())
-        self._build_menus()
+        self._has_had_job = False  # a first import, whose progress and problems belong on the Data page
+        self.session.jobs.changed.connect(self._note_job)
+        QApplication.setWindowIcon(app_icon())
+        QApplication.setDesktopFileName("gemv-desktop")  # how Wayland finds the launcher and its icon
+        if sys.platform == "darwin":
+            FileOpener(self)
+        build_menus(self, self.session, self.set_theme)
         self._build()
 
     @property
     def page(self) -> Page:
-        """The page in view. Each is made when first needed, which keeps start-up quick."""
-        step = self.session.selection.step
+        """The page in view. Each is imported and made when first needed, which keeps start-up quick."""
+        session = self.session
+        is_welcome = session.selection.step is Step.DATA and not (session.has_project or self._has_had_job)
+        step = None if is_welcome else session.selection.step
         if step not in self._pages:
-            self._pages[step] = _PAGES[step](self.session)
+            self._pages[step] = (
+                late(f"{step.lower()}.page:{step}Page")(session) if step else WelcomePage(session, self._run_command)
+            )
             self._stack.addWidget(self._pages[step])
         return self._pages[step]
+
+    def open_path(self, path: Path) -> None:
+        """For a double click, after which there is no terminal to complain in."""
+        try:
+            if not (self.session.has_project and self.session.project.path == path.absolute()):
+                self._run_command("open_project", path)
+        except UserError as error:
+            self.page.report(error)
+        self.raise_()
 
     def refresh(self) -> None:
         session = self.session
@@ -79,26 +91,30 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.hide()
-        self.session.close()
-        for lane in (self.session.jobs, self.session.views, self.session.typing):
-            lane.shut()
+        self.session.shut()
         self._refresh_timer.stop()
         event.accept()
 
     def _build(self) -> None:
         """Everything is drawn from the project and the selection, so a new theme simply starts afresh."""
         apply_theme(self.session.preferences.theme)
-        self.setWindowIcon(icon("brain", colours().accent))
-        self._pages: dict[Step, Page] = {}
+        self._pages: dict[Step | None, Page] = {}  # None for the welcome
         self._stack, self.rail, self.job_bar = QStackedWidget(), Rail(self.session), JobBar(self.session)
         self.setCentralWidget(panel(column(row(self.rail, self._stack, gap=0), self.job_bar, gap=0)))
         self.refresh()
+
+    def _note_job(self) -> None:
+        self._has_had_job |= self.session.jobs.current is not None
+
+    def _run_command(self, name: str, *arguments: object) -> None:
+        late(f"commands:{name}")(self, self.session, *arguments)
 
     def _drop_stale_pages(self) -> None:
         """No search, filter or evidence carries over to another project or subject."""
         session, stale = self.session, set()
         if session.has_project and session.project != self._project:
             self._project, stale = session.project, set(Step)
+            remember_project(session.project.path)
         elif self._shown and self._shown.subject != session.selection.subject:
             stale = set(Step) - {Step.DATA, Step.MODEL}  # these two span the subjects
         for step in stale & self._pages.keys():
@@ -114,45 +130,19 @@ class Window(QMainWindow):
         else:
             self.page.follow_selection()
 
-    def _build_menus(self) -> None:
-        session, keys = self.session, QKeySequence.StandardKey
-        file = self.menuBar().addMenu("&File")
-        self._add(file, "&New study from a dataset…", partial(commands.new_study, self, session), keys.New)
-        self._add(file, "&Open project…", partial(commands.open_project, self, session), keys.Open)
-        self._add(file, "Run the &demo", partial(commands.new_demo, self, session))
-        file.addSeparator()
-        self._add(file, "Export &report…", partial(commands.export_report, self, session))
-        file.addSeparator()
-        self._add(file, "&Quit", self.close, keys.Quit)
-        edit, stack = self.menuBar().addMenu("&Edit"), session.undo_stack
-        undo, redo = self._add(edit, "&Undo", session.undo), self._add(edit, "&Redo", session.redo)
-        undo.setShortcuts(keys.Undo)
-        redo.setShortcuts(keys.Redo)
 
-        def name_steps() -> None:
-            session.leaving.emit()
-            undo.setText(f"&Undo {stack.undoText()}".strip())
-            redo.setText(f"&Redo {stack.redoText()}".strip())
+class FileOpener(QObject):
+    """macOS names a double-clicked file in an event to the application, and not on the command line."""
 
-        for action, changed in ((undo, stack.canUndoChanged), (redo, stack.canRedoChanged)):
-            action.setEnabled(False)
-            changed.connect(action.setEnabled)
-        edit.aboutToShow.connect(name_steps)
-        edit.addSeparator()
-        self._add(edit, "&LLM settings…", lambda: LlmForm(self, session).open())
-        view, themes = self.menuBar().addMenu("&View"), QActionGroup(self)
-        for number, step in enumerate(Step, 1):
-            self._add(view, step, partial(session.select, step=step), f"Ctrl+{number}")
-        view.addSeparator()
-        for name, text in (("", "Theme of the system"), ("light", "Light theme"), ("dark", "Dark theme")):
-            action = themes.addAction(self._add(view, text, partial(self.set_theme, name)))
-            action.setCheckable(True)
-            action.setChecked(name == session.preferences.theme)
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self._window = window
+        if application := QApplication.instance():
+            application.installEventFilter(self)
 
-    def _add(
-        self, menu: QMenu, text: str, run: Callable[[], object], key: QKeySequence.StandardKey | str = ""
-    ) -> QAction:
-        action = menu.addAction(text)
-        action.setShortcut(QKeySequence(key))
-        action.triggered.connect(lambda: run())
-        return action
+    def eventFilter(self, _watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QFileOpenEvent):
+            return False
+        if (path := Path(event.file())).is_file():  # it can take any argument of the command for a file
+            self._window.open_path(path)
+        return True

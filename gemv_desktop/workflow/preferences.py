@@ -11,6 +11,7 @@ import platformdirs
 from gemv_desktop.errors import UserError, first_line
 from gemv_desktop.files import write_text
 from gemv_desktop.llm.chat import DEFAULT_LOCAL_MODEL
+from gemv_desktop.project import cache
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,13 @@ def load_preferences() -> Preferences:
         return Preferences(**{name: type(own)(stored[name]) for name, own in defaults.items() if name in stored})
     except (OSError, ValueError, TypeError) as error:
         raise UserError(f"Cannot read {path} ({first_line(error)}). Delete it to return to the defaults.") from error
+
+
+def apply_preferences(preferences: Preferences) -> None:
+    """Those that hold for the whole process."""
+    cache.configure(
+        Path(preferences.cache_folder) if preferences.cache_folder else None, preferences.cache_gigabytes * 10**9
+    )
 
 
 def save_preferences(preferences: Preferences) -> None:

@@ -4,7 +4,8 @@ from gemv_desktop.cli.arguments.declaring import Commands
 
 
 def declare(commands: Commands) -> None:
-    commands.add("open", "", "open the window", project="optional", subjects=False)
+    own = commands.add("open", "", "open the window", project="optional", subjects=False)
+    own.add_argument("--no-terminal", action="store_true", help="if the project is refused, say why in the window")
     own = commands.add(
         "demo",
         "trial:run_demo",
@@ -18,7 +19,7 @@ def declare(commands: Commands) -> None:
     commands.add(
         "doctor",
         "trial:run_doctor",
-        "show devices, models, the LLM connection and pycortex",
+        "show devices, models, the LLM connection, pycortex and the end of the log",
         project="none",
         subjects=False,
         llm=True,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QMessageBox, QWidget
 
 from gemv_desktop.errors import UserError
@@ -57,6 +57,13 @@ class Form(QDialog):
         layout = column(*items, self.problem, buttons, gap=12)
         layout.setContentsMargins(18, 18, 18, 18)
         self.setLayout(layout)
+
+    def event(self, event: QEvent) -> bool:
+        """Qt's least size for a window leaves out the lines that wrapping adds, so they would overlap."""
+        is_handled = super().event(event)
+        if event.type() in (QEvent.Type.Show, QEvent.Type.LayoutRequest) and (layout := self.layout()):
+            self.resize(self.width(), max(self.height(), layout.minimumHeightForWidth(self.width())))
+        return is_handled
 
     def submit(self) -> None:
         raise NotImplementedError
