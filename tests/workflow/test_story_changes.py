@@ -79,3 +79,15 @@ def test_a_story_without_targets_can_be_typed_in_and_rewritten(written, llm):
     rewrite = writing.rewrite_paragraph(written, story, 1, llm, Progress())
     assert load_story(written, story.id).texts == story.texts
     assert load_versions(written, story.paragraphs[1].id)[-1].text == rewrite.version.text != story.texts[1]
+
+
+def test_a_change_made_elsewhere_is_not_overwritten(written):
+    seen = load_story(written, 1)
+    mine = editing.edit_text(written, seen, 1, "Mine.")
+    editing.edit_text(written, load_story(written, 1), 1, "Theirs.")
+    editing.set_note(written, load_story(written, 1), 1, "Their note")
+    for stale in (lambda: mine.undo(written), lambda: editing.set_note(written, seen, 1, "My note")):
+        with pytest.raises(UserError, match="changed elsewhere"):
+            stale()
+    paragraph = load_story(written, 1).paragraphs[1]
+    assert (paragraph.text, paragraph.note) == ("Theirs.", "Their note")
