@@ -34,6 +34,13 @@ def looks_raw(values: Floats) -> bool:
     return bool(np.abs(level[varying]).sum() > _RAW_LEVEL * spread[varying].sum())
 
 
+def recognised_stage(values: Floats, tr: float, stage: Stage, dummy_volumes: int = 0) -> Stage:
+    """Never `AUTO`."""
+    if stage is not Stage.AUTO:
+        return stage
+    return Stage.RAW if looks_raw(values) or _drifts(values[dummy_volumes:], tr) else Stage.DETRENDED
+
+
 def spread_columns(values: Floats) -> Floats:
     """At most `CHUNK` columns from all over the brain, the same for every run."""
     if values.shape[1] <= CHUNK:
@@ -60,8 +67,7 @@ def preprocess(
 
     NaN counts as no signal, and a constant column becomes 0. `confounds` are (volumes, regressors).
     """
-    if stage is Stage.AUTO:
-        stage = Stage.RAW if looks_raw(values) or _drifts(values[dummy_volumes:], tr) else Stage.DETRENDED
+    stage = recognised_stage(values, tr, stage, dummy_volumes)
     first = 0 if stage is Stage.TRIMMED else dummy_volumes
     clock = Clock(tr, 0, len(values) - first)
     kept = slice(None) if stage is Stage.TRIMMED else slice(clock.trim_rows, clock.rows - clock.trim_rows)

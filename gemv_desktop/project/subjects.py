@@ -2,27 +2,37 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from gemv_desktop.arrays import Ints
+from sqlite_utils import Database
+
+from gemv_desktop.arrays import Floats, Ints
 from gemv_desktop.datasets.clock import Clock
-from gemv_desktop.datasets.ds003020 import Recordings
+from gemv_desktop.datasets.plan import Recording
 from gemv_desktop.datasets.words import Transcript
 from gemv_desktop.errors import UserError
 from gemv_desktop.project.codec import digest, pack, to_json, unpack
 from gemv_desktop.project.file import Project
+from gemv_desktop.project.plan_codec import StoredPlan, decode_path, decode_plan
 
 
 @dataclass(frozen=True)
 class StoredRun:
+    """A story as models see it: one recording, or the mean of its repeats."""
+
     story: str
-    path: Path
-    stamp: str
+    path: Path  # of the first recording
+    stamp: str  # changes when the responses do
     clock: Clock
     word_count: int
     held_out: bool
     transcript: str  # its digest
+    repeats: int
+    array_name: str  # within `path`, if that is read as it is
+    project: Project
+    subject: str
 
 
 @dataclass(frozen=True)
@@ -30,9 +40,12 @@ class Subject:
     name: str
     folder: Path
     voxels: int
-    problems: tuple[str, ...]
+    problems: tuple[str, ...]  # why each recording that is left out is so
     digest: str
     runs: tuple[StoredRun, ...]
+    project: Project
+    test_stories: frozenset[str]  # those chosen, whether usable at present or not
+    plan_json: str = field(repr=False)
 
     @property
     def tr(self) -> float:
@@ -46,51 +59,43 @@ class Subject:
     def test(self) -> list[StoredRun]:
         return [run for run in self.runs if run.held_out]
 
+    @cached_property
+    def plan(self) -> StoredPlan:
+        return decode_plan(self.plan_json, self.folder)
 
-def save_subjects(
-    project: Project, folder: Path, imports: Sequence[Recordings], held_out: Mapping[str, set[str]]
-) -> None:
-    """Add the subjects, or replace their runs. What was derived from other runs is kept, and shows as out of date."""
-    with project.writing() as database:
-        for recordings in imports:
-            name, runs = recordings.subject, []
-            for run in recordings.runs:
-                words = run.transcript
-                key = digest(words.words, words.onsets, words.offsets)
-                database.execute(
-                    "INSERT OR IGNORE INTO transcripts VALUES (?, ?, ?, ?)",
-                    [key, " ".join(words.words), pack(words.onsets), pack(words.offsets)],
-                )
-                runs.append(
-                    {
-                        "subject": name,
-                        "story": run.story,
-                        "file": run.path.relative_to(folder).as_posix(),
-                        "stamp": run.stamp,
-                        "tr": run.clock.tr,
-                        "first_row_time": run.clock.first_row_time,
-                        "row_count": run.clock.rows,
-                        "word_count": len(words.words),
-                        "held_out": run.story in held_out[name],
-                        "transcript": key,
-                    }
-                )
-            database.execute(
-                "INSERT INTO subjects VALUES (?1, ?2, ?3, ?4, ?5) "
-                "ON CONFLICT DO UPDATE SET folder = ?2, voxels = ?3, problems = ?4, digest = ?5",
-                [name, str(folder), recordings.runs[0].voxels, to_json(recordings.problems), digest(runs)],
-            )
-            database.execute("DELETE FROM runs WHERE subject = ?", [name])
-            database.table("runs").insert_all(runs)
+    @property
+    def recordings(self) -> tuple[Recording, ...]:
+        """All that were found, whether used or not."""
+        return self.plan.recordings
+
+    @property
+    def regresses_confounds(self) -> bool:
+        return any(own.confounds for own in self.recordings if own.is_usable)
+
+    @property
+    def space_name(self) -> str:
+        """Such as T1w or MNI152NLin2009cAsym_res-2, for a BIDS dataset."""
+        return self.plan.spaces[0]
+
+
+def refresh_digest(database: Database, subject: str) -> None:
+    runs = list(database.query("SELECT * FROM runs WHERE subject = ? ORDER BY story", [subject]))
+    database.execute("UPDATE subjects SET digest = ? WHERE name = ?", [digest(runs), subject])
 
 
 def set_held_out(project: Project, subject: str, stories: set[str]) -> None:
     with project.writing() as database:
-        runs = list(database.query("SELECT * FROM runs WHERE subject = ? ORDER BY rowid", [subject]))
-        runs = [{**run, "held_out": run["story"] in stories} for run in runs]
-        for run in runs:
-            database.table("runs").update((subject, run["story"]), {"held_out": run["held_out"]})
-        database.table("subjects").update(subject, {"digest": digest(runs)})
+        for (story,) in database.execute("SELECT story FROM runs WHERE subject = ?", [subject]).fetchall():
+            database.execute(
+                "UPDATE runs SET held_out = ? WHERE subject = ? AND story = ?", [story in stories, subject, story]
+            )
+        database.execute("UPDATE subjects SET test_stories = ? WHERE name = ?", [to_json(sorted(stories)), subject])
+        refresh_digest(database, subject)
+
+
+def set_folder(project: Project, subject: str, folder: Path) -> None:
+    with project.writing() as database:
+        database.execute("UPDATE subjects SET folder = ? WHERE name = ?", [str(folder), subject])
 
 
 def load_subjects(project: Project) -> list[Subject]:
@@ -105,15 +110,22 @@ def load_subjects(project: Project) -> list[Subject]:
                 tuple(
                     StoredRun(
                         run["story"],
-                        Path(row["folder"]) / run["file"],
+                        decode_path(run["file"], Path(row["folder"])),
                         run["stamp"],
                         Clock(run["tr"], run["first_row_time"], run["row_count"]),
                         run["word_count"],
                         bool(run["held_out"]),
                         run["transcript"],
+                        run["repeats"],
+                        run["array_name"],
+                        project,
+                        row["name"],
                     )
                     for run in database.query("SELECT * FROM runs WHERE subject = ? ORDER BY story", [row["name"]])
                 ),
+                project,
+                frozenset(json.loads(row["test_stories"])),
+                row["plan"],
             )
             for row in list(database.query("SELECT * FROM subjects ORDER BY name"))
         ]
@@ -124,6 +136,7 @@ def choose_subjects(project: Project, names: Sequence[str] = ()) -> list[Subject
     subjects = {subject.name: subject for subject in load_subjects(project)}
     if not subjects:
         raise UserError("The project has no data yet. Import a dataset first.")
+    names = [f"sub-{name}" if name not in subjects and f"sub-{name}" in subjects else name for name in names]
     for name in names:
         if name not in subjects:
             raise UserError(f"The project has no subject “{name}”. Choose from: {', '.join(subjects)}.")
@@ -136,8 +149,19 @@ def load_subject(project: Project, name: str) -> Subject:
 
 def load_transcript(project: Project, run: StoredRun) -> Transcript:
     with project.reading() as database:
-        row = database.table("transcripts").get(run.transcript)
+        return transcript_in(database, run.transcript)
+
+
+def transcript_in(database: Database, key: str) -> Transcript:
+    (row,) = database.query("SELECT * FROM transcripts WHERE digest = ?", [key])
     return Transcript(tuple(row["words"].split(" ")), unpack(row["onsets"]), unpack(row["offsets"]))
+
+
+def load_ceiling(project: Project, subject: str) -> Floats | None:
+    """(voxels,) the noise ceiling of the test stories that have repeats, once they have been checked."""
+    with project.reading() as database:
+        row = database.execute("SELECT ceiling FROM checks WHERE subject = ?", [subject]).fetchone()
+    return unpack(row[0]).astype("float32") if row and row[0] else None
 
 
 def save_regions(project: Project, subject: str, regions: Mapping[str, Ints]) -> None:

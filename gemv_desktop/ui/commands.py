@@ -4,7 +4,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from gemv_desktop.datasets.ds003020 import find_root
+from gemv_desktop.datasets.discovery import list_dataset
+from gemv_desktop.datasets.plan import Sources
 from gemv_desktop.errors import UserError
 from gemv_desktop.project.file import SUFFIX, Project
 from gemv_desktop.ui.session import Session
@@ -19,7 +20,7 @@ _PROJECTS = f"GEM-V projects (*{SUFFIX})"
 def new_study(parent: QWidget, session: Session, folder: Path | None = None) -> None:
     if not _may_leave(parent, session) or not (folder := folder or asking.ask_folder(parent, "Open a dataset folder")):
         return
-    find_root(folder)  # a wrong folder is reported before the user is asked for anything else
+    list_dataset(folder, Sources())  # a wrong folder is reported before the user is asked for anything else
     if path := asking.ask_new_file(parent, "Save the new project as", f"study{SUFFIX}", _PROJECTS):
         if path.exists():
             raise UserError(f"{path} exists, and a project is never replaced. Open it, or choose another name.")
@@ -46,8 +47,8 @@ def start_import(session: Session, path: Path, folder: Path, skip_unusable: bool
     )
 
 
-def open_project(parent: QWidget, session: Session) -> None:
-    if _may_leave(parent, session) and (path := asking.ask_file(parent, "Open a project", _PROJECTS)):
+def open_project(parent: QWidget, session: Session, path: Path | None = None) -> None:
+    if _may_leave(parent, session) and (path := path or asking.ask_file(parent, "Open a project", _PROJECTS)):
         session.open(Project.open(path))
 
 

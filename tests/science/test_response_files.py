@@ -7,7 +7,8 @@ import pytest
 
 from gemv_desktop.arrays import correlate_columns, zscore
 from gemv_desktop.datasets.clock import scanner_clock
-from gemv_desktop.datasets.ds003020 import find_root, read_dataset
+from gemv_desktop.datasets.discovery import discover
+from gemv_desktop.datasets.plan import Sources
 from gemv_desktop.datasets.responses import read_responses, write_responses
 from gemv_desktop.datasets.textgrid import format_textgrid
 from gemv_desktop.datasets.words import transcript_of
@@ -28,24 +29,24 @@ def write_run(root, responses, volumes=None):
     write_responses(root / "preprocessed_data/S1/tale.hf5", responses)
     if volumes:
         (root / "respdict.json").write_text(json.dumps({"tale": volumes}))
-    return read_dataset(root, [], Progress())[0]
+    return discover(root, [], Sources(), Progress())[0]
 
 
 def test_a_response_planted_six_seconds_after_a_word_meets_that_delay(tmp_path):
     scan = np.zeros((110, 1))
     scan[38] = 1  # 76 to 78 s into the scan: 10 s of silence, the word at 61 s, and 6 s more
-    (run,) = write_run(tmp_path / "derivative", scan[10:-10], volumes=110).runs
-    design = delayed_design(np.float32([[0], [1], [0]]), run.transcript.times, run.clock.row_times, run.clock.tr)
+    plan = write_run(tmp_path / "derivative", scan[10:-10], volumes=110)
+    (run,) = plan.usable
+    design = delayed_design(np.float32([[0], [1], [0]]), plan.words_of(run).times, run.clock.row_times, run.clock.tr)
     response = read_responses(run.path, slice(None))
-    assert find_root(tmp_path) == tmp_path / "derivative"
     np.testing.assert_allclose(correlate_columns(design, np.tile(response, 4)), [0, 0, 1, 0], atol=0.02)
 
 
 @pytest.mark.parametrize(("rows", "volumes"), [(100, 110), (110, None), (100, None), (40, None)])
 def test_a_run_of_the_wrong_length_is_named(tmp_path, rows, volumes):
-    recordings = write_run(tmp_path, np.ones((rows, 2)), volumes)
-    assert not recordings.runs
-    assert f"tale.hf5 has {rows} rows" in recordings.problems[0]
+    plan = write_run(tmp_path, np.ones((rows, 2)), volumes)
+    assert not plan.usable
+    assert f"tale.hf5 has {rows} rows" in plan.problems[0].message
 
 
 @pytest.mark.parametrize("tr", [0.8, 1.5, 2.0, 3.0])

@@ -5,10 +5,9 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 
-from gemv_desktop.errors import UserError
 from gemv_desktop.project.subjects import Subject
 from gemv_desktop.ui import commands
-from gemv_desktop.ui.page import Empty, Page, Remedy
+from gemv_desktop.ui.page import Empty, Page
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets.basic import button, card, label, row, side_by_side, stacked, tip
@@ -84,13 +83,6 @@ class DataPage(Page):
         self.subjects.mark(session.subjects.index(subject))
         self._show_runs(subject)
         return None
-
-    def remedy_for(self, error: UserError) -> Remedy | None:
-        if not isinstance(error, importing.UnusableRuns):
-            return None
-        return "Import the other runs", partial(
-            commands.start_import, self.session, error.project_path, error.folder, True
-        )
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))

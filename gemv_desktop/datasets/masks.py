@@ -1,0 +1,59 @@
+"""Which voxels of a subject's grid become its columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gemv_desktop.arrays import Floats
+from gemv_desktop.datasets.run_header import RunHeader
+from gemv_desktop.datasets.run_images import load_image, nifti_volumes
+from gemv_desktop.datasets.space import Grid
+from gemv_desktop.errors import UserError
+from gemv_desktop.progress import Progress
+
+_BRIGHT_SHARE = 0.1  # of the brightest tissue; air lies well below it
+_RUNS_LOOKED_AT = 3
+
+
+def usual_grid(headers: Sequence[RunHeader]) -> Grid:
+    """The one that most runs are on, as yet without columns."""
+    places = [(own.shape, tuple(np.round(own.affine, 2))) for own in headers]
+    header = headers[places.index(Counter(places).most_common(1)[0][0])]
+    x, y, z = header.shape
+    return Grid((x, y, z), np.reshape(header.affine, (4, 4)), np.zeros((0, 3), dtype=int))
+
+
+def read_mask(path: Path) -> Grid:
+    image = load_image(path)
+    if not hasattr(image, "affine") or len(image.shape) < 3 or np.prod(image.shape[3:]) != 1:
+        raise UserError(f"{path} is not a mask. Choose a NIfTI image of one volume, with 0 outside the brain.")
+    (volume,) = nifti_volumes(path)
+    return Grid.from_mask(volume > 0, image.affine)
+
+
+def within_masks(grid: Grid, masks: Sequence[Path], progress: Progress) -> Grid | None:
+    """The voxels in at least half of the masks that are on this grid. None if there is no such mask."""
+    votes, count = np.zeros(grid.shape, dtype=int), 0
+    for path in masks:
+        progress.check()
+        mask = read_mask(path)
+        if grid.is_grid_of(mask.shape, mask.affine):
+            votes[tuple(mask.indices.T)] += 1
+            count += 1
+    return Grid.from_mask(2 * votes >= count, grid.affine) if count else None
+
+
+def with_signal(grid: Grid, headers: Sequence[RunHeader]) -> Grid:
+    """Where there is no mask: the voxels with signal in the first volume of any of the first runs."""
+    runs = [own for own in headers if grid.is_grid_of(own.shape, np.reshape(own.affine, (4, 4)))][:_RUNS_LOOKED_AT]
+    return Grid.from_mask(np.any([_has_signal(next(nifti_volumes(own.path))) for own in runs], axis=0), grid.affine)
+
+
+def _has_signal(volume: Floats) -> np.ndarray:
+    present = np.isfinite(volume) & (volume != 0)
+    values = volume[present]
+    if not len(values) or values.sum() < 0.9 * np.abs(values).sum():  # centred on 0, so brightness says nothing
+        return np.asarray(present)
+    return np.asarray(volume > _BRIGHT_SHARE * np.percentile(values, 98))
