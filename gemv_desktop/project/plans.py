@@ -1,93 +1,119 @@
-"""Saving a subject's plan together with the runs that follow from it, and reading it back to be corrected."""
+"""Analysis plans: what will be tested and how, fixed before the scan."""
 
+import hashlib
+import json
 from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
-from gemv_desktop.datasets.plan import Recording, SubjectPlan
-from gemv_desktop.datasets.preprocess import Stage
-from gemv_desktop.datasets.repeats import Story
-from gemv_desktop.project.checks import Keys
-from gemv_desktop.project.codec import digest, pack, to_json
-from gemv_desktop.project.file import Project
-from gemv_desktop.project.plan_codec import encode_path, encode_plan
-from gemv_desktop.project.spaces import load_space
-from gemv_desktop.project.subjects import Subject, refresh_digest, transcript_in
+from gemv_desktop.errors import UserError
+from gemv_desktop.project.codec import to_json
+from gemv_desktop.project.file import Project, insert
+from gemv_desktop.project.frozen import FrozenStory
+from gemv_desktop.project.stories import read_aims
+from gemv_desktop.project.targets import load_targets
+from gemv_desktop.results.estimators import Estimator
+from gemv_desktop.stories.recipe import Aim
 
 
-def is_read_in_place(recording: Recording) -> bool:
-    header = recording.header
-    return bool(header and header.plain_hdf5 and not header.transposed and recording.stage is Stage.TRIMMED)
+@dataclass(frozen=True)
+class Rules:
+    estimator: Estimator = Estimator.REGRESSION
+    motion_limit: float = 0.5  # mm: a run whose mean framewise displacement is above it is excluded
+    effect_share: float = 0.5  # of the predicted drive: the smallest effect that the study is meant to find
+    alpha: float = 0.05  # for the subject-level p and for each target's q
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.motion_limit <= 10:
+            raise UserError("Choose a motion limit above 0 and up to 10 mm.")
+        if not 0 < self.effect_share <= 1:
+            raise UserError("Choose a share of the predicted effect above 0 and up to 1.")
+        if not 0 < self.alpha <= 0.2:
+            raise UserError("Choose a significance level above 0 and up to 0.2.")
+        if self.seed < 0:
+            raise UserError("Choose a seed of 0 or more.")
 
 
-def story_key(story: Story, keys: Keys) -> str:
-    """Names its prepared responses."""
-    parts = [keys.preparation(own) for own in story.recordings]
-    return parts[0] if len(parts) == 1 else digest(parts, story.clocks)
+@dataclass(frozen=True)
+class Plan:
+    subject: str
+    version: int  # from 1
+    rules: Rules
+    stories: tuple[int, ...]  # frozen ones
+    family: tuple[Aim, ...]  # every test that the correction for multiple comparisons counts
+    scanned_before: tuple[int, ...]  # those of its stories whose real scans were in the project when it was frozen
+    content_hash: str  # the SHA-256 of the rules, the stories, the targets' voxels and the predictions
+    created: str  # UTC
 
 
-def save_plan(
-    project: Project, plan: SubjectPlan, stories: Sequence[Story], held_out: Collection[str], problems: Sequence[str]
-) -> None:
-    """Add the subject, or replace its runs. What was derived from other runs is kept, and shows as out of date."""
-    transcripts = {own.words.path: plan.words_of(own) for own in plan.recordings if own.words}
-    names = {path: digest(own.words, own.onsets, own.offsets) for path, own in transcripts.items()}
-    keys, runs = Keys(plan), list[dict[str, Any]]()
-    for story in stories:
-        first, clock = story.recordings[0], story.clock
-        assert first.header and first.words
-        runs.append(
-            {
-                "subject": plan.name,
-                "story": story.name,
-                "file": encode_path(first.header.path, plan),
-                "stamp": story_key(story, keys),
-                "array_name": first.header.key if len(story.recordings) == 1 and is_read_in_place(first) else "",
-                "repeats": story.repeats,
-                "tr": clock.tr,
-                "first_row_time": clock.first_row_time,
-                "row_count": clock.rows,
-                "word_count": len(plan.words_of(first).words),
-                "held_out": story.name in held_out,
-                "transcript": names[first.words.path],
-            }
-        )
-    row = [
-        str(plan.folder),
-        plan.columns,
-        to_json(problems),
-        to_json(sorted(plan.test_stories)),
-        encode_plan(plan, names),
+def load_rules(project: Project, subject: str) -> Rules:
+    """Those that the next plan will have."""
+    stored = project.setting(f"rules of {subject}")
+    return _rules(stored) if stored else Rules()
+
+
+def save_rules(project: Project, subject: str, rules: Rules) -> None:
+    project.save_setting(f"rules of {subject}", rules)
+
+
+def load_plans(project: Project, subject: str) -> list[Plan]:
+    """Oldest first."""
+    with project.reading() as database:
+        rows = database.execute("SELECT plan FROM plans WHERE subject = ? ORDER BY id", [subject]).fetchall()
+    return [_plan(json.loads(row[0])) for row in rows]
+
+
+def load_plan(project: Project, subject: str, stories: Collection[int] = ()) -> Plan | None:
+    """The plan that binds an analysis of these frozen stories: the latest that holds them all and preceded their scans.
+
+    Without stories, the latest that preceded every scan of its own.
+    """
+    for plan in reversed(load_plans(project, subject)):
+        wanted = set(stories or plan.stories)
+        if wanted <= set(plan.stories) and wanted.isdisjoint(plan.scanned_before):
+            return plan
+    return None
+
+
+def scanned_stories(project: Project, subject: str) -> set[int]:
+    """The frozen stories of which a real scan has ever been added."""
+    with project.reading() as database:
+        rows = database.execute("SELECT frozen FROM scans WHERE subject = ? AND NOT simulated", [subject])
+        return {row[0] for row in rows}
+
+
+def freeze_plan(project: Project, subject: str, rules: Rules, stories: Sequence[FrozenStory]) -> Plan:
+    """A new version, unless the latest says the same."""
+    family, targets = sorted({aim for story in stories for aim in story.aims}), load_targets(project, subject)
+    content = [
+        subject,
+        rules,
+        [(own.name, own.content_hash, own.paragraphs, own.apart, own.predictions) for own in stories],
+        [(targets[aim.target].name, targets[aim.target].voxels, targets[aim.target].voxel_weights) for aim in family],
     ]
+    content_hash, plans = hashlib.sha256(to_json(content).encode()).hexdigest(), load_plans(project, subject)
+    if plans and plans[-1].content_hash == content_hash:
+        return plans[-1]
+    numbers = tuple(story.id for story in stories)
+    scanned = tuple(sorted(scanned_stories(project, subject).intersection(numbers)))
+    created = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
+    plan = Plan(subject, len(plans) + 1, rules, numbers, tuple(family), scanned, content_hash, created)
     with project.writing() as database:
-        for path, own in transcripts.items():
-            database.execute(
-                "INSERT OR IGNORE INTO transcripts VALUES (?, ?, ?, ?)",
-                [names[path], " ".join(own.words), pack(own.onsets), pack(own.offsets)],
-            )
-        database.execute(
-            "INSERT INTO subjects VALUES (?1, ?2, ?3, ?4, '', ?5, ?6) "
-            "ON CONFLICT DO UPDATE SET folder = ?2, voxels = ?3, problems = ?4, test_stories = ?5, plan = ?6",
-            [plan.name, *row],
-        )
-        database.execute("DELETE FROM runs WHERE subject = ?", [plan.name])
-        database.table("runs").insert_all(runs)
-        refresh_digest(database, plan.name)
+        insert(database, "plans", {"subject": subject, "plan": to_json(asdict(plan))})
+    return plan
 
 
-def load_plan(subject: Subject, with_words: bool = True) -> SubjectPlan:
-    stored = subject.plan
-    with subject.project.reading() as database:
-        words = {path: transcript_in(database, key) for path, key in stored.transcripts.items() if with_words}
-    return SubjectPlan(
-        subject.name,
-        subject.folder,
-        stored.layout,
-        stored.recordings,
-        words,
-        stored.sources,
-        stored.spaces,
-        load_space(subject.project, subject.name),
-        subject.voxels,
-        subject.test_stories,
-        stored.notes,
+def _rules(stored: dict[str, Any]) -> Rules:
+    return replace(Rules(**stored), estimator=Estimator(stored["estimator"]))
+
+
+def _plan(stored: dict[str, Any]) -> Plan:
+    return replace(
+        Plan(**stored),
+        rules=_rules(stored["rules"]),
+        stories=tuple(stored["stories"]),
+        family=read_aims(stored["family"]),
+        scanned_before=tuple(stored["scanned_before"]),
     )
