@@ -17,9 +17,10 @@ FILLER = re.findall(r"\w+", "then she he they we it was had went came felt thoug
 class FakeLlm:
     """Set `respond` to a function from a request's body to (status, body) or to a reply's text, to script faults."""
 
-    def __init__(self):
+    def __init__(self, varied=True):
+        """Unless `varied`, a prompt gets the same reply however often it is sent."""
         self.requests, self.headers, self.respond = [], [], self.answer
-        self._asked, self._lock = Counter(), threading.Lock()
+        self._asked, self._lock, self._varied = Counter(), threading.Lock(), varied
         self.pause_milliseconds = 1  # what a fault asks the client to wait
         fake = self
 
@@ -54,7 +55,7 @@ class FakeLlm:
 
     def answer(self, body):
         with self._lock:  # the nth reply to a prompt is always the same, however the threads run
-            self._asked[key := json.dumps(body["messages"])] += 1
+            self._asked[key := json.dumps(body["messages"])] += self._varied
             draw = random.Random(f"{self._asked[key]} {key}")
         prompts = [message["content"] for message in body["messages"] if message["role"] == "user"]
         words = re.findall(r"[a-z']+", prompts[-1].lower())

@@ -21,6 +21,7 @@ CONCURRENT_REQUESTS = 6
 TIMEOUT = openai.Timeout(120, connect=5)
 FIRST_PAUSE = 1.0  # seconds, doubled for each further try
 _LONGEST_PAUSE = 60
+_RECOVERY = 0.05  # an overloaded server is sent half as many at once, and then this many more for each reply
 # Tokens beyond a request's own. A small model that is given more rambles on until they are used up.
 _ROOM_TO_CHAT = 150
 _ROOM_TO_REASON = 4000
@@ -54,7 +55,7 @@ class ServerChat:
             keep_secret(key)
         self.name = name
         self._url, self._has_key = url, bool(key)
-        self._room, self._at_once = _ROOM_TO_CHAT, CONCURRENT_REQUESTS
+        self._room, self._at_once = _ROOM_TO_CHAT, float(CONCURRENT_REQUESTS)
         # Without a key of ours, the client would take OPENAI_API_KEY and send it to any server.
         self._client = openai.OpenAI(base_url=url, api_key=key or "none", timeout=TIMEOUT, max_retries=0)
         if not owns_openai_variables(url):  # the client has filled these from the environment
@@ -62,13 +63,13 @@ class ServerChat:
             self._client._custom_headers = {}
 
     def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
-        """Trying again is decided here and not in the threads, so nothing more is sent after Cancel or a final fault."""
+        """Retries are decided here, not in the threads, so nothing more is sent after Cancel or a final fault."""
         waiting = deque(_Attempt(index, request) for index, request in enumerate(requests))
         running: dict[Future[Fault | bool], _Attempt] = {}
         try:
             while waiting or running:
                 progress.check()
-                while waiting and len(running) < self._at_once:
+                while waiting and len(running) < int(self._at_once):
                     attempt = waiting.popleft()
                     running[in_background(partial(self._try, attempt, on_reply))] = attempt
                 pause = 0.0
@@ -76,6 +77,8 @@ class ServerChat:
                     attempt, outcome = running.pop(finished), finished.result()
                     if isinstance(outcome, Fault):
                         pause = max(pause, self._pause_after(outcome, attempt))
+                    else:
+                        self._at_once = min(self._at_once + _RECOVERY, CONCURRENT_REQUESTS)
                     if outcome is not True:
                         waiting.appendleft(attempt)
                 progress.sleep(pause)
@@ -88,7 +91,7 @@ class ServerChat:
         if attempt.failures > fault.retries:
             raise UserError(f"The LLM server at {self._url} {fault.advice}")
         if fault.is_overload:
-            self._at_once = max(1, self._at_once // 2)
+            self._at_once = max(1, self._at_once / 2)
         return min(fault.seconds or FIRST_PAUSE * 2 ** (attempt.failures - 1), _LONGEST_PAUSE)
 
     def _try(self, attempt: _Attempt, on_reply: OnReply) -> Fault | bool:

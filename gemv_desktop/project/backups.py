@@ -95,17 +95,14 @@ def restore(project: Path, backup: Backup, to: Path | None = None) -> Path:
 def _copy(origin: Path, source: sqlite3.Connection, path: Path) -> None:
     with written_whole(path, replace=False) as scratch:
         scratch.touch()
-        try:
-            with connected(scratch) as copy:
-                # Writers wait while the source is read, so the copy is made in one go, and synced afterwards.
-                copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-                source.execute("BEGIN")
-                source.execute("SELECT 1 FROM sqlite_master")  # times out on a locked file, which `backup` would not
-                source.backup(copy)
-                source.rollback()
-                require_sound(origin, copy)
-        except UserError as error:
-            raise UserError(str(error).replace(str(scratch), str(path))) from error
+        source.execute("BEGIN")
+        source.execute("SELECT 1 FROM sqlite_master")  # gives up on a locked file, which `backup` never would
+        with connected(scratch, called=path) as copy:
+            # Writers wait while the source is read, so the copy is made in one go, and synced afterwards.
+            copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+            source.backup(copy)
+            source.rollback()
+            require_sound(origin, copy)
 
 
 def _surplus(backups: Sequence[Backup]) -> list[Backup]:

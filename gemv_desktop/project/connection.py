@@ -13,8 +13,11 @@ _KEPT = "What was saved before is intact."
 
 
 @contextmanager
-def connected(path: Path) -> Iterator[sqlite3.Connection]:
-    """Never open the file in any other way: closing it would drop the locks of this program's other threads."""
+def connected(path: Path, called: Path | None = None) -> Iterator[sqlite3.Connection]:
+    """Never open the file in any other way: closing it would drop the locks of this program's other threads.
+
+    A scratch file is `called` by the name that it will have.
+    """
     try:
         # mode=rw: a project that has been moved away must not come back as an empty file.
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_SECONDS, uri=True)) as connection:
@@ -26,7 +29,11 @@ def connected(path: Path) -> Iterator[sqlite3.Connection]:
     except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
         raise  # a fault of this program, not of the file
     except sqlite3.DatabaseError as error:
-        raise _explain(path, error) from error
+        if not path.exists():
+            raise UserError(
+                f"The project is no longer at {called or path}. Connect its drive, or open it from where it is."
+            ) from error
+        raise _explain(called or path, error) from error
 
 
 def damaged(path: Path, reason: str) -> UserError:
@@ -44,8 +51,6 @@ def foreign(path: Path) -> UserError:
 
 
 def _explain(path: Path, error: sqlite3.DatabaseError) -> UserError:
-    if not path.exists():
-        return UserError(f"The project is no longer at {path}. Connect its drive, or open it from where it is.")
     match getattr(error, "sqlite_errorcode", 0) & 0xFF:
         case sqlite3.SQLITE_NOTADB:
             return foreign(path)

@@ -47,7 +47,7 @@ class Project:
         if not path.exists():
             with written_whole(path, replace=False) as scratch:
                 scratch.touch()
-                with connected(scratch) as connection:
+                with connected(scratch, called=path) as connection:
                     schema.migrate(connection)
         return cls.open(path)
 
@@ -89,7 +89,8 @@ class Project:
     def save_setting(self, key: str, value: object) -> None:
         with self.writing() as database:
             database.execute(
-                "INSERT INTO settings (key, value) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2",
+                "INSERT INTO settings (key, value) VALUES (?1, ?2) "
+                "ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2",
                 [key, to_json(value)],
             )
 

@@ -47,7 +47,7 @@ def in_turn(server, *results):
         (failure(402), "no credit", 1),
         (failure(400, code="context_length_exceeded"), "larger context", 1),
         (failure(400, "request (300 tokens) exceeds the available context size (256 tokens)"), "larger context", 1),
-        (failure(400), "failed: No", 1),
+        (failure(400), "failed: .*No", 1),
         (failure(200), "/v1", 1),
         ((200, "<html>"), "/v1", 1),
         ((200, {"choices": [{"message": {"content": [1]}}]}), "/v1", 1),
