@@ -1,11 +1,15 @@
 """Where torch computes and in what precision, and how language models get there. Importing this loads torch."""
 
 import os
+import sys
 import timeit
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+
+# Through this package, a model's config.json could have transformers download code and run it, whatever we pass.
+sys.modules["kernels"] = None  # type: ignore[assignment]
 
 import torch
 import transformers
@@ -75,7 +79,8 @@ def free_gpu_share(device: Device) -> float:
 def product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
     """left @ right, for matrices. torch's default library, MKL, leaves half of an AMD processor unused."""
     if left.is_cpu and left.dtype is torch.float32 and torch.backends.mkl.is_available():
-        found: torch.Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")
+        weight = right.T if right.is_contiguous() else right.T.contiguous()  # with gaps, oneDNN is 100 times slower
+        found: torch.Tensor = torch.ops.mkldnn._linear_pointwise(left, weight, None, "none", [], "")
         return found
     return left @ right
 

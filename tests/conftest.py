@@ -8,6 +8,7 @@ import pytest
 from fake_llm import FakeLlm
 from hypothesis import settings
 
+from gemv_desktop import log
 from gemv_desktop.demo.brain import VirtualBrain, demo_selectivities
 from gemv_desktop.demo.dataset import SUBJECT, demo_transcripts, write_dataset
 from gemv_desktop.encoding.spec import ModelSpec
@@ -28,6 +29,7 @@ settings.load_profile("seeded")
 def own_preferences(tmp_path, monkeypatch):
     """No test sees the developer's settings or keys."""
     monkeypatch.setattr(preferences, "preferences_path", lambda: tmp_path / "preferences.json")
+    monkeypatch.setattr(log, "log_path", lambda: tmp_path / "gemv.log")
     for variable in ("GEMV_LLM_API_KEY", "OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(variable, raising=False)
 

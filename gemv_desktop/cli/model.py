@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from gemv_desktop.cli.bar import say
 from gemv_desktop.encoding.spec import ModelSpec
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import Project
@@ -12,7 +13,8 @@ from gemv_desktop.workflow import fitting
 
 def fit_models(options: Namespace, progress: Progress) -> None:
     project = Project.open(options.project)
-    fitting.fit_models(project, [ModelSpec.parse(text) for text in options.model], progress, options.subject)
+    for warning in fitting.fit_models(project, list(map(ModelSpec.parse, options.model)), progress, options.subject):
+        say(warning)
     for subject in choose_subjects(project, options.subject):
         for fit in load_fits(project, subject.name):
             print(

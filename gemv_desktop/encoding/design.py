@@ -47,7 +47,8 @@ def resample(values: Floats, word_times: Floats, times: Floats, tr: float) -> Fl
 def delayed_design(values: Floats, word_times: Floats, row_times: Floats, tr: float) -> Floats:
     """(rows, delays × width), unscaled: the values heard each delay before each row."""
     times, places = np.unique(row_times[:, None] - np.array(DELAYS), return_inverse=True)
-    return resample(values, word_times, times, tr)[places.ravel()].reshape(len(row_times), -1)
+    # Delays lie 2 s apart at any TR, so a sharper filter would let words fall between them.
+    return resample(values, word_times, times, max(tr, DELAYS[1] - DELAYS[0]))[places.ravel()].reshape(len(row_times), -1)
 
 
 def sum_over_delays(weights: Floats) -> Floats:

@@ -12,7 +12,7 @@ from gemv_desktop.progress import Progress
 from gemv_desktop.project import fits as stored
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.subjects import Subject, choose_subjects, load_subjects
-from gemv_desktop.workflow import models
+from gemv_desktop.workflow import checking, models
 from gemv_desktop.workflow.fitted import FittedSubject
 from gemv_desktop.workflow.training import VOXEL_BLOCK, Training
 
@@ -30,15 +30,18 @@ def default_models(project: Project, progress: Progress) -> list[ModelSpec]:
     return [preset.steering.spec, preset.checking.spec]
 
 
-def fit_models(project: Project, specs: Sequence[ModelSpec], progress: Progress, subjects: Sequence[str] = ()) -> None:
-    """The first model steers and the second checks. Work that is done already is not repeated."""
-    chosen = choose_subjects(project, subjects)
+def fit_models(
+    project: Project, specs: Sequence[ModelSpec], progress: Progress, subjects: Sequence[str] = ()
+) -> list[str]:
+    """The first model steers and the second checks. Done work is not repeated. Returns warnings about the data."""
+    choose_subjects(project, subjects)
     if len(specs) > 2:
         raise UserError(f"{len(specs)} models were given. Give one that steers and, if you like, one that checks.")
     loaded = [models.feature_model(spec, progress) for spec in specs or default_models(project, progress)]
     if len({model.stamp for model in loaded}) < len(loaded):
         raise UserError("A model cannot check itself. Choose the checking model from another family, or leave it out.")
-    for subject in chosen:
+    warnings = checking.check_subjects(project, subjects, progress)
+    for subject in choose_subjects(project, subjects):  # afresh, without the runs that the checks condemn
         fits = [_fit(project, subject, model.spec, model.stamp, progress) for model in loaded]
         earlier = [fit.id for fit in stored.load_fits(project, subject.name)]
         if not earlier:  # nothing depends on the fit yet, so it can be shown while stability is computed
@@ -50,6 +53,7 @@ def fit_models(project: Project, specs: Sequence[ModelSpec], progress: Progress,
         fitted.model_targets(again=earlier != [fit.id for fit in fits])
         stored.assign_roles(project, fits)
         progress.saved()
+    return warnings
 
 
 def held_out_time_course(project: Project, subject: str, voxel: int, progress: Progress) -> tuple[Floats, list[Floats]]:

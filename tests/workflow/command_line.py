@@ -15,6 +15,7 @@ def attempt(*arguments):
     """The exit status, standard output and standard error."""
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         status = cli.run([str(argument) for argument in arguments])
+    assert "Something unexpected" not in err.getvalue(), err.getvalue()
     return status, out.getvalue(), err.getvalue()
 
 
