@@ -38,7 +38,7 @@ def import_dataset(options: Namespace, progress: Progress) -> None:
         if len(plan.spaces) > 1:
             say(f"{plan.name} is read in {plan.spaces[0]}. --space chooses from: {', '.join(plan.spaces)}.")
     if options.dry_run:
-        cells = [run_tables.plan_cells(plan.name, row) for plan in plans for row in run_tables.run_rows(plan)]
+        cells = [run_tables.plan_cells(plan.name, row) for plan in plans for row in run_tables.draft_of(plan).rows]
         sys.stdout.write(to_csv(run_tables.PLAN_COLUMNS, cells))
         return
     try:
@@ -72,7 +72,7 @@ def check(options: Namespace, progress: Progress) -> None:
         overview = run_tables.overview(subject)
         cells += [run_tables.quality_cells(subject.name, row) for row in overview.rows]
         say(f"{subject.name}. " + "; ".join(f"{name}: {text}" for name, text in overview.summary.items() if text))
-        for message in overview.warnings + ([checking.HOW_TO_FIX] if checking.offset_edits(subject) else []):
+        for message in overview.warnings + ([checking.HOW_TO_FIX] if overview.offsets else []):
             say(message)
     sys.stdout.write(to_csv(run_tables.QUALITY_COLUMNS, cells))
 

@@ -14,9 +14,7 @@ from gemv_desktop.errors import UserError
 
 MAX_FILES = 50_000
 _DEPTH = 4
-_FILLER = frozenset(
-    ["words", "word", "transcript", "transcripts", "events", "aligned", "timing", "timings", "task", "bold", "resp", "responses", "response", "data"]
-)
+_FILLER = re.compile(r"words?|transcripts?|events|aligned|timings?|task|bold|resp(onses?)?|data")
 _SIDECAR_BYTES = 100_000
 
 
@@ -55,7 +53,7 @@ def files_under(folder: Path) -> Iterator[Path]:
 def tokens_of(name: str) -> tuple[str, ...]:
     """Story_01-words and story1 both give ("story", "1")."""
     parts = re.findall(r"\d+|[^\W\d_]+", name.lower())
-    return tuple(part.lstrip("0") or "0" for part in parts if part not in _FILLER)
+    return tuple(part.lstrip("0") or "0" for part in parts if not _FILLER.fullmatch(part))
 
 
 def label_of(path: Path) -> str:

@@ -4,51 +4,31 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from gemv_desktop.datasets.discovery import list_dataset
-from gemv_desktop.datasets.plan import Sources
 from gemv_desktop.errors import UserError
-from gemv_desktop.project.file import SUFFIX, Project
+from gemv_desktop.project.file import Project
+from gemv_desktop.ui.data.jobs import PROJECTS, review_dataset
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.widgets import asking
-from gemv_desktop.workflow import demo, importing, report
+from gemv_desktop.workflow import demo, report
 from gemv_desktop.workflow.preferences import LlmChoice
 from gemv_desktop.workflow.steps import Step
 
-_PROJECTS = f"GEM-V projects (*{SUFFIX})"
-
 
 def new_study(parent: QWidget, session: Session, folder: Path | None = None) -> None:
-    if not _may_leave(parent, session) or not (folder := folder or asking.ask_folder(parent, "Open a dataset folder")):
-        return
-    list_dataset(folder, Sources())  # a wrong folder is reported before the user is asked for anything else
-    if path := asking.ask_new_file(parent, "Save the new project as", f"study{SUFFIX}", _PROJECTS):
-        if path.exists():
-            raise UserError(f"{path} exists, and a project is never replaced. Open it, or choose another name.")
+    if _may_leave(parent, session) and (folder := folder or asking.ask_folder(parent, "Open a dataset folder")):
         session.jobs.cancel()
-        start_import(session, path, folder)
+        review_dataset(parent, session, folder, None)
 
 
 def add_dataset(parent: QWidget, session: Session, folder: Path | None = None) -> None:
     if not session.has_project or demo.is_demo(session.project):
         new_study(parent, session, folder)
     elif folder := folder or asking.ask_folder(parent, "Open a dataset folder"):
-        start_import(session, session.project.path, folder)
-
-
-def start_import(session: Session, path: Path, folder: Path, skip_unusable: bool = False) -> None:
-    def show(project: Project) -> str:
-        if not session.has_project or session.project != project:
-            session.open(project)
-        return f"Imported {folder}."
-
-    session.select(step=Step.DATA)
-    session.start(
-        Step.DATA, lambda progress: importing.import_dataset(path, folder, progress, (), (), skip_unusable), show
-    )
+        review_dataset(parent, session, folder, session.project.path)
 
 
 def open_project(parent: QWidget, session: Session, path: Path | None = None) -> None:
-    if _may_leave(parent, session) and (path := path or asking.ask_file(parent, "Open a project", _PROJECTS)):
+    if _may_leave(parent, session) and (path := path or asking.ask_file(parent, "Open a project", PROJECTS)):
         session.open(Project.open(path))
 
 

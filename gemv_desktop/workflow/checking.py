@@ -17,8 +17,8 @@ from gemv_desktop.progress import Progress
 from gemv_desktop.project.checks import Checks, Keys, load_checks, save_checks, standing_checks
 from gemv_desktop.project.codec import digest
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.plans import load_plan
 from gemv_desktop.project.spaces import save_space
+from gemv_desktop.project.subject_plans import load_plan
 from gemv_desktop.project.subjects import Subject, choose_subjects, load_subject
 from gemv_desktop.workflow import importing, selecting
 from gemv_desktop.workflow.locating import require_as_imported
@@ -74,11 +74,7 @@ def offset_edits(subject: Subject) -> list[importing.Edit]:
     checks = standing_checks(plan, load_checks(subject.project, subject.name))
     condemned = selecting.objections(plan, checks)
     timings = ((own, checks[own.name].timing) for own in plan.usable if own.name in condemned)
-    return [
-        importing.Edit([own.name], {"story_start": round(own.story_start + timing.offset, 3)})
-        for own, timing in timings
-        if timing
-    ]
+    return [importing.shifted(own, timing.offset) for own, timing in timings if timing]
 
 
 def apply_offsets(project: Project, names: Sequence[str], progress: Progress) -> int:

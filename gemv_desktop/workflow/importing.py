@@ -16,8 +16,8 @@ from gemv_desktop.progress import Progress
 from gemv_desktop.project import subjects as stored
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits
-from gemv_desktop.project.plans import load_plan
 from gemv_desktop.project.spaces import load_space, save_space
+from gemv_desktop.project.subject_plans import load_plan
 from gemv_desktop.project.subjects import Subject
 from gemv_desktop.workflow import selecting
 
@@ -84,6 +84,10 @@ def edited(plan: SubjectPlan, *edits: Edit) -> SubjectPlan:
         meant = {own.name for own in plan.recordings if (loose or not exact) and _is_meant(own, loose)}
         plan = plan.with_corrections(exact | meant, corrections)
     return settle(plan) if edits else plan
+
+
+def shifted(recording: Recording, offset: float) -> Edit:
+    return Edit([recording.name], {"story_start": round(recording.story_start + offset, 3)})
 
 
 def with_edits(plans: Sequence[SubjectPlan], edits: Sequence[Edit]) -> list[SubjectPlan]:

@@ -19,7 +19,7 @@ from gemv_desktop.progress import Progress
 from gemv_desktop.project.cache import Cache
 from gemv_desktop.project.checks import Keys
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.plans import is_read_in_place, story_key
+from gemv_desktop.project.subject_plans import is_read_in_place, story_key
 
 
 class FaultyRun(UserError):

@@ -8,7 +8,7 @@ from gemv_desktop.datasets.responses import read_responses
 from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.checks import load_checks, standing_checks
-from gemv_desktop.project.plans import load_plan, story_key
+from gemv_desktop.project.subject_plans import load_plan, story_key
 from gemv_desktop.project.subjects import StoredRun, Subject, load_subject
 from gemv_desktop.workflow import checking, selecting
 from gemv_desktop.workflow.importing import abridged

@@ -7,23 +7,26 @@ from gemv_desktop.arrays import Floats
 from gemv_desktop.datasets.plan import Recording, SubjectPlan, Use
 from gemv_desktop.datasets.preprocess import Stage
 from gemv_desktop.datasets.quality import RunCheck, describe_timing
-from gemv_desktop.project.checks import load_checks, standing_checks
-from gemv_desktop.project.plans import load_plan
+from gemv_desktop.project.checks import Checks, load_checks, standing_checks
+from gemv_desktop.project.subject_plans import load_plan
 from gemv_desktop.project.subjects import Subject, load_ceiling
 from gemv_desktop.workflow import checking, selecting
+from gemv_desktop.workflow.importing import Edit
 
 TRAINING, TEST, LEFT_OUT = "training", "test", "left out"
 STAGES = {
-    Stage.AUTO: "Whole; detrend if raw",
+    Stage.AUTO: "Whole: detrend it if raw",
     Stage.RAW: "Raw",
     Stage.DETRENDED: "Detrended",
     Stage.TRIMMED: "Detrended and trimmed",
 }
-PLAN_COLUMNS = tuple(
-    ["subject", "run", "story", "use", "file", "transcript", "volumes", "tr", "story_start", "dummy_volumes", "stage", "confounds", "remarks"]
+PLAN_COLUMNS = (
+    *("subject", "run", "story", "use", "file", "transcript"),
+    *("volumes", "tr", "story_start", "dummy_volumes", "stage", "confounds", "remarks"),
 )
-QUALITY_COLUMNS = tuple(
-    ["subject", "run", "story", "use", "minutes", "words", "detrended", "mean_fd", "share_high_fd", "nan_voxels", "constant_voxels", "repeatability", "timing", "peak_lag", "offset", "remarks"]
+QUALITY_COLUMNS = (
+    *("subject", "run", "story", "use", "minutes", "words", "detrended", "mean_fd", "share_high_fd"),
+    *("nan_voxels", "constant_voxels", "repeatability", "timing", "peak_lag", "offset", "remarks"),
 )
 
 
@@ -37,6 +40,15 @@ class RunRow:
     check: RunCheck | None = None
 
     @property
+    def remarks_in_short(self) -> str:
+        """Without the folders, which would bury the rest."""
+        own = self.recording
+        text = " ".join(self.remarks)
+        for path in filter(None, (own.path, own.words and own.words.path, own.header and own.header.motion)):
+            text = text.replace(str(path), path.name)
+        return text
+
+    @property
     def minutes(self) -> float | None:
         """As stored, before any trimming by the app."""
         own = self.recording
@@ -44,14 +56,26 @@ class RunRow:
 
 
 @dataclass(frozen=True)
-class Overview:
-    """Of an imported subject."""
+class Draft:
+    """A plan with what follows from it."""
 
     plan: SubjectPlan
+    checks: Checks
     rows: list[RunRow]
+
+    @property
+    def shortage(self) -> str:
+        return selecting.too_few(self.plan, len({row.story for row in self.rows if row.use != LEFT_OUT}))
+
+
+@dataclass(frozen=True)
+class Overview(Draft):
+    """Of an imported subject."""
+
     is_checked: bool
     ceiling: Floats | None
     warnings: list[str]
+    offsets: list[Edit]  # that would put the condemned runs right
 
     @property
     def summary(self) -> dict[str, str]:
@@ -71,15 +95,19 @@ class Overview:
 
 
 def overview(subject: Subject) -> Overview:
-    plan = load_plan(subject)
-    rows = run_rows(plan, standing_checks(plan, load_checks(subject.project, subject.name)))
+    draft = draft_of(load_plan(subject), load_checks(subject.project, subject.name))
     is_checked = checking.is_checked(subject)
     ceiling = load_ceiling(subject.project, subject.name) if is_checked else None
-    return Overview(plan, rows, is_checked, ceiling, checking.warnings(subject))
+    remarks = checking.warnings(subject), checking.offset_edits(subject)
+    return Overview(draft.plan, draft.checks, draft.rows, is_checked, ceiling, *remarks)
 
 
-def run_rows(plan: SubjectPlan, checks: Mapping[str, RunCheck] | None = None) -> list[RunRow]:
-    checks = checks or {}
+def draft_of(plan: SubjectPlan, checks: Checks | None = None) -> Draft:
+    checks = checks or Checks()
+    return Draft(plan, checks, _rows(plan, standing_checks(plan, checks)))
+
+
+def _rows(plan: SubjectPlan, checks: Mapping[str, RunCheck]) -> list[RunRow]:
     stories = selecting.stories_in_use(plan, selecting.objections(plan, checks))
     tests, rows = selecting.held_out(plan, stories), []
     story_of = {own.name: story.name for story in stories for own in story.recordings}

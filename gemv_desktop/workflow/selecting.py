@@ -9,7 +9,7 @@ from gemv_desktop.datasets.repeats import Story, stories_of
 from gemv_desktop.errors import UserError
 from gemv_desktop.project.checks import load_checks, standing_checks
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.plans import save_plan
+from gemv_desktop.project.subject_plans import save_plan
 
 MIN_TRAINING_STORIES = 2  # cross-validation needs one to fit and one to leave out
 

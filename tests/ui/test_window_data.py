@@ -1,0 +1,107 @@
+"""The Data page: reviewing a dataset, correcting it, and finding it again."""
+
+import numpy as np
+import planted_runs as planted
+import pytest
+from planted_runs import NAMES, held_out_r, listen, only_subject
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from window_driver import cells
+
+from gemv_desktop.progress import Progress
+from gemv_desktop.workflow import importing
+from gemv_desktop.workflow.steps import State, Step
+
+
+@pytest.fixture
+def study(tmp_path):
+    return tmp_path / "study.gemv"
+
+
+def drop(ui, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    ui.page.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *buttons))
+    ui.settle()
+
+
+def test_a_dropped_folder_is_reviewed_and_corrected_before_anything_is_written(launch, answers, study, tmp_path):
+    for run in map(listen, NAMES):
+        planted.write(tmp_path / f"lab/{run.name.replace('elm', 'fourth')}.tsv", planted.word_table(run.words))
+        np.save(tmp_path / f"lab/{run.name}.npy", run.raw().T)
+    ui = launch()
+    drop(ui, tmp_path / "lab")
+    form = ui.form
+    assert set(cells(form.runs.table, 1)) == {"Left out"} and "no TR" in form.runs.remarks.text()
+    ui.click("Import")
+    assert "0 usable stories" in form.problem.message.text()
+
+    ui.type(form.editor.tr_box, "2")
+    ui.press("Return")
+    ui.settle()
+    assert cells(form.runs.table, 1) == ["Training"] * 3 + ["Left out", "Test"]
+    ui.row(form.runs.table, 3)
+    assert "elm.npy has no transcript" in form.runs.remarks.text()
+    answers.append(tmp_path / "lab/fourth.tsv")
+    ui.focus(form.editor.transcript)
+    ui.press("End")
+    ui.settle()
+    ui.click("Hold out for testing")  # and on, without waiting for the table
+    assert not study.exists()
+    answers.append(study)
+    ui.click("Import")
+    ui.settle()
+    assert not ui.problem and ui.form is None
+    assert cells(ui.page.runs, 1) == ["Training"] * 3 + ["Test"] * 2
+    assert set(cells(ui.page.runs, ui.page.runs.model().columnCount() - 1)) == {"Fine"}
+    assert held_out_r(study).mean() > 0.55
+
+
+def test_a_wrong_folder_is_named_before_anything_else_is_asked(launch, answers, tmp_path):
+    ui = launch()
+    answers.append(tmp_path)
+    ui.click("Open a dataset…")
+    ui.settle()
+    assert str(tmp_path) in ui.problem
+    assert not ui.session.has_project
+
+
+def test_a_wrong_offset_is_corrected_in_one_click_and_a_moved_dataset_is_found(launch, answers, study, tmp_path):
+    folder = planted.write_plain(tmp_path / "lab", [listen(name, late=8 * (name == "cedar")) for name in NAMES])
+    ui = launch(importing.import_dataset(study, folder, Progress()))
+    ui.click("Check them")
+    ui.settle()
+    assert cells(ui.page.runs, 1)[2] == "Left out"
+    ui.click("Apply the offset")
+    ui.settle()
+    assert cells(ui.page.runs, 1)[2] == "Training" and only_subject(study).recordings[2].story_start == 18
+    ui.menu("Undo")
+    ui.settle()
+    assert cells(ui.page.runs, 1)[2] == "Left out"
+
+    ui.click("Correct…")
+    ui.type(ui.form.editor.start, "18")
+    ui.click("Save")
+    ui.settle()
+    assert cells(ui.page.runs, 1)[2] == "Training"
+
+    answers.append(folder.rename(tmp_path / "moved"))
+    ui.session.changed.emit()
+    ui.settle()
+    ui.click("Find the dataset…")
+    ui.settle()
+    assert only_subject(study).folder == tmp_path / "moved"
+    planted.write_plain(tmp_path / "moved", [listen("fir", seed=1)])
+    ui.session.changed.emit()
+    ui.settle()
+    assert "fir_bold.nii.gz has changed" in ui.page.notice.message.text()
+
+
+def test_holding_out_a_story_outdates_the_fit_until_undone(launch, fitted):
+    ui = launch(fitted)
+    ui.row(ui.page.runs, cells(ui.page.runs, 1).index("Training"))
+    ui.click("Hold out for testing")
+    assert ui.window.rail.states[Step.MODEL] is State.OUT_OF_DATE
+    ui.press("Ctrl+Z")
+    assert ui.window.rail.states[Step.MODEL] is State.READY
