@@ -137,9 +137,15 @@ def _grid(path: Path, space: Space | None, space_name: str) -> Grid:
         reason = "lie on a surface. Use a surface label" if space else "have no known place. Use a list of columns"
         raise UserError(f"{path} is a volume, but this subject's columns {reason} instead.")
     own = re.search(r"(?:^|_)space-([A-Za-z0-9]+)", path.name)
-    if own and space_name and own[1] != space_name and not own[1][:3] == space_name[:3] == "MNI":
+    if own and space_name and _family(own[1]) != _family(space_name):
         raise UserError(f"{path} is in the space {own[1]}, but the responses are in {space_name}. Transform it first.")
     return space
+
+
+def _family(space_name: str) -> str:
+    """The MNI templates lie within a voxel or two of each other, and "anat" is another name for T1w."""
+    name = space_name.partition("_")[0].lower()  # without the resolution
+    return "mni" if name.startswith("mni") else {"anat": "t1w"}.get(name, name)
 
 
 def _meshes(path: Path, space: Space | None, meshes: VertexColumns | None) -> VertexColumns:

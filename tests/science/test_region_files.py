@@ -153,6 +153,7 @@ def test_volumes_that_are_no_regions_here(tmp_path, values, shift, message):
 def test_files_for_another_kind_of_space_are_refused(tmp_path):
     path = save(tmp_path / "space-MNI152NLin6Asym_mask.nii", ATLAS > 0)
     assert listed(path, GRID, space_name="MNI152NLin2009cAsym")
+    assert listed(save(tmp_path / "space-T1w_mask.nii", ATLAS > 0), GRID, space_name="T1w_res-2")
     for space, name, message in ((GRID, "T1w", "in T1w"), (SURFACE, "", "on a surface"), (None, "", "no known place")):
         with pytest.raises(UserError, match=message):
             read_regions(path, space, 8, name)
