@@ -119,5 +119,5 @@ def test_the_mac_bundle_starts_the_window_and_claims_project_files(installer, mo
 
 
 def test_an_extra_that_cannot_be_installed_is_only_reported(installer, tmp_path, monkeypatch):
-    monkeypatch.setattr(installer.Environment, "_install", lambda _, name, **__: not name.startswith("pycortex"))
+    monkeypatch.setattr(installer.Environment, "_install", lambda _, *names, **__: "pycortex" not in names[0])
     assert installer.Environment(tmp_path).try_extras() == ["surfaces"]
