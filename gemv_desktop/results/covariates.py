@@ -12,7 +12,7 @@ from gemv_desktop.results.estimators import haemodynamic_response
 
 def word_covariates(words: Sequence[str], times: Floats, clock: Clock, surprisal: Floats | None = None) -> Floats:
     """(rows, 2 or 3) for a preprocessed run, for `adjusted_map`. Times and surprisal are (words,)."""
-    values = [np.ones(len(words)), np.array([len(word) for word in words], dtype=np.float64)]
+    values: list[Floats] = [np.ones(len(words)), np.array([len(word) for word in words], dtype=np.float64)]
     if surprisal is not None:
         values.append(surprisal)
     # Length and surprisal are centred, or they would be word rate over again.

@@ -33,14 +33,14 @@ def describe_power(study: PowerStudy) -> list[str]:
     """The first sentence stands alone, and the last is the caution."""
     model = "checking" if study.is_on_checking_model else "steering"
     return [
-        f"With {_describe_size(study, len(study.stories))}, the subject-level test has "
-        f"{_describe_chance(study.subject_chance[study.present])} of finding {study.share:.0%} of the predicted drive "
-        f"({np.nanmean(study.effects):+.2f} σ on average).",
+        f"If the brain shows {study.share:.0%} of the predicted drive ({np.nanmean(study.effects):+.2f} σ on average), "
+        f"the subject-level test finds it with {_describe_chance(study.subject_chance[study.present])} in "
+        f"{_describe_size(study, len(study.stories))}.",
         _advise_count(study),
         _advise_targets(study),
         _advise_length(study),
         f"The smallest p that this design can give is {_describe_p(study.smallest_subject_p)} for the subject and "
-        f"{_describe_p(float(np.nanmin(study.smallest_p)))} for one target.",
+        f"{_describe_p(float(np.nanmedian(study.smallest_p)))} for a typical target.",
         f"This is optimistic. It trusts the {model} model, which was fitted to the recordings that the stories were "
         "written from, and a participant who lies as still and attends as well as in training.",
     ]

@@ -1,5 +1,7 @@
 """The chance of detection against minutes of scanning."""
 
+from functools import partial
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
@@ -35,17 +37,18 @@ class PowerPlot(Plot):
     def show_study(self, study: PowerStudy, chosen: int | None) -> None:
         theme, targets = colours(), 100 * np.array(study.target_chances).T
         faint, dashed = pg.mkColor(theme.muted), pg.mkPen(theme.muted, style=Qt.PenStyle.DashLine)
-        faint.setAlphaF(0.4)
+        faint.setAlphaF(0.6)
         self.item.clear()
         self.item.addItem(pg.InfiniteLine(100 * WANTED_CHANCE, angle=0, pen=dashed))
-        now = {"label": "planned", "labelOpts": {"position": 0.04, "color": theme.muted, "anchors": [(0, 0.5)] * 2}}
+        now = {"label": "planned", "labelOpts": {"position": 0.96, "color": theme.muted, "anchors": [(1, 0.5)] * 2}}
         self.item.addItem(pg.InfiniteLine(study.minutes[study.present], pen=dashed, **now))
-        subject = {"pen": pg.mkPen(theme.accent, width=2.5), "symbolBrush": theme.accent, "symbolPen": None}
-        self.item.plot(study.minutes, 100 * np.array(study.subject_chance), name="Subject", symbolSize=7, **subject)
+        draw = partial(self.item.plot, study.minutes, antialias=True)
+        dots = {"symbolBrush": theme.accent, "symbolPen": None, "symbolSize": 7}
+        draw(100 * np.array(study.subject_chance), pen=pg.mkPen(theme.accent, width=2.5), name="Subject", **dots)
         for index, chances in enumerate(targets):
-            self.item.plot(study.minutes, chances, pen=faint, name=None if index else "Each target")
+            draw(chances, pen=faint, name=None if index else "Each target")
         if chosen is not None:
-            self.item.plot(study.minutes, targets[chosen], pen=pg.mkPen(theme.positive, width=2), name="Selected")
+            draw(targets[chosen], pen=pg.mkPen(theme.positive, width=2), name="Selected")
         self.item.setXRange(0, study.minutes[-1], padding=0.02)
 
 
@@ -118,12 +121,13 @@ def _keeping_its_room(widget: QWidget) -> QSizePolicy:
 
 
 def _columns(study: PowerStudy) -> list[Column]:
-    needed = [stories_needed(chances) for chances in zip(*study.target_chances, strict=True)]
-    driven = f"Of being called driven (q ≤ {study.alpha:g}) with the planned stories"
+    most, level = len(study.minutes), f"≤ {study.alpha:g} with the planned stories"
+    needed = np.array([stories_needed(chances) or most + 1 for chances in zip(*study.target_chances, strict=True)])
+    counts = [str(count) if count <= most else f"over {most}" for count in needed]
     return [
         Column("Target", study.targets),
         Column("Effect (σ)", study.effects, "+.2f", 70, "That share of its predicted drive"),
-        Column("Chance", study.target_chances[study.present], ".0%", 60, driven),
-        Column("Smallest p", study.smallest_p, ".3f", 70, "That the planned stories can give, whatever the effect"),
-        Column("Stories", needed, "d", 60, f"For a chance of {WANTED_CHANCE:.0%}; empty if over {len(study.minutes)}"),
+        Column("Driven", study.target_chances[study.present], ".0%", 60, f"The chance of q {level}"),
+        Column("Uncorrected", study.uncorrected_chances[study.present], ".0%", 70, f"The chance of p {level}"),
+        Column("Stories needed", counts, width=70, hint=f"For a chance of {WANTED_CHANCE:.0%} by q", order=needed),
     ]
