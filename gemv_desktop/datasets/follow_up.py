@@ -1,46 +1,131 @@
-"""A follow-up scan of a story: an HDF5 file like the training runs, preprocessed or only motion-corrected."""
+"""A follow-up run in any format: put on its story's clock, and preprocessed like the training runs."""
 
+import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from gemv_desktop.arrays import Floats, Ints, zscore
+from gemv_desktop.arrays import Floats
 from gemv_desktop.datasets.clock import SILENCE_SECONDS, TRIM_SECONDS, Clock, planned_clock, scanner_clock
-from gemv_desktop.datasets.preprocess import detrend_and_trim
-from gemv_desktop.datasets.responses import read_responses, response_shape
+from gemv_desktop.datasets.motion import dummy_volumes, read_confounds, read_motion
+from gemv_desktop.datasets.preprocess import Stage, looks_raw, preprocess, preprocessed_clock
+from gemv_desktop.datasets.run_files import describe_run, read_series
+from gemv_desktop.datasets.space import Space
 from gemv_desktop.errors import UserError
+from gemv_desktop.progress import Progress
 
 _SHORT_SECONDS, _LONG_SECONDS = 6, 20  # how much earlier or later than planned the scanner may have been stopped
 _LONG_TRIMMED_SECONDS = 14  # less: a run with only 10 s cut from each end is 20 s too long, and on another clock
-_RAW_LEVEL = 5  # raw signal lies many deviations above 0; preprocessed signal is centred on it
+_LEAST_SECONDS = 20  # left after trimming
+_SETTLED_VOLUMES = 40
+_UNSETTLED_EXCESS = 0.01  # of the whole brain's brightness, which no response comes near
 
 
-def read_follow_up(path: Path, story_seconds: float, tr: float, voxel_count: int, voxels: Ints) -> tuple[Floats, Clock]:
-    """(rows, voxels), preprocessed, with NaN for a voxel that is constant or empty."""
-    rows, columns = response_shape(path)
-    if columns != voxel_count:
+@dataclass(frozen=True)
+class TrainingForm:
+    """What the subject's training runs are like."""
+
+    space: Space | None
+    columns: int
+    tr: float  # seconds, for a file that states none
+    came_trimmed: bool = True
+    regresses_confounds: bool = False
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """What is known of a run besides its file. Times are seconds."""
+
+    story_seconds: float
+    last_trigger: float | None = None  # after the first, by the log
+    aborted_at: float | None = None
+    dummies: int | None = None  # volumes stored before the first trigger; None if nobody has said
+    motion: str = ""  # its file, if that is not the one beside the run
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    responses: Floats  # (rows, columns) in σ; NaN for a column that is constant or empty
+    clock: Clock
+    stage: Stage
+    mean: Floats | None  # (columns,) over time, of a raw run
+    motion: Floats | None  # (volumes, 6), without the dummy volumes
+    faults: list[str]  # why it cannot count as a whole scan of the story
+    notes: list[str]
+
+
+def read_follow_up(path: Path, form: TrainingForm, sitting: Sitting, progress: Progress) -> FollowUp:
+    header = describe_run(path, form.columns)
+    values, tr = read_series(header, form.space, form.columns, progress).values, header.tr or form.tr
+    planned = planned_clock(tr, sitting.story_seconds)
+    stage = Stage.RAW if looks_raw(values) else Stage.TRIMMED if form.came_trimmed else Stage.DETRENDED
+    motion_file = Path(sitting.motion) if sitting.motion else header.motion
+    motion = read_motion(motion_file) if motion_file else None
+    if motion is not None and stage is not Stage.TRIMMED and len(motion) != len(values):
         raise UserError(
-            f"{path} has {columns:,} columns, but this subject has {voxel_count:,} voxels. "
-            "Save the scan as rows × voxels, with the mask of the training runs."
+            f"{motion_file} has {len(motion)} volumes, but {path.name} has {len(values)}. Give that run's own motion."
         )
-    responses = read_responses(path, voxels)
-    finite = np.ma.masked_invalid(responses)
-    alive = np.ma.filled(finite.std(axis=0) > 0, False)
-    if not alive.any():
-        raise UserError(f"Every target voxel is constant or empty in {path}. Check that the scan was exported whole.")
-    is_raw = np.median(finite.mean(axis=0).data[alive] / finite.std(axis=0).data[alive]) > _RAW_LEVEL
-    planned = planned_clock(tr, story_seconds)
-    expected = planned.rows if is_raw else planned.trimmed().rows
-    if not -_SHORT_SECONDS <= (rows - expected) * tr <= (_LONG_SECONDS if is_raw else _LONG_TRIMMED_SECONDS):
+    unsettled, early, notes = 0, 0, list[str]()
+    if stage is not Stage.TRIMMED:
+        unsettled = max(dummy_volumes(motion_file) if motion_file else 0, _bright(values) if stage is Stage.RAW else 0)
+        expected = planned.rows if sitting.last_trigger is None else round(sitting.last_trigger / tr) + 1
+        early, notes = _before_trigger(path, len(values) - expected, unsettled, sitting)
+    dropped, faults = max(unsettled, early), _length_faults(len(values) - early, planned, stage)
+    if sitting.aborted_at is not None:
+        faults = [f"was aborted after {sitting.aborted_at:.0f} of {planned.seconds:.0f} s, as its log shows"]
+        lost = 2 * planned.trim_rows if stage is Stage.TRIMMED else 0
+        values = values[: max(early + math.floor(sitting.aborted_at / tr) - lost, 0)]
+    scanned = scanner_clock(tr, len(values), SILENCE_SECONDS + early * tr, header.start_time)
+    clock = preprocessed_clock(scanned, stage, dropped)
+    if clock.seconds < _LEAST_SECONDS:
+        reason = faults[0] if faults else f"has only {len(values)} rows"
+        raise UserError(f"{path} {reason}. Too little is left to analyse, so scan the story again.")
+    confounds = None
+    if form.regresses_confounds and stage is not Stage.TRIMMED:
+        if motion_file is None:
+            raise UserError(f"Confounds were regressed out of the training runs. Give the motion file of {path} too.")
+        confounds = read_confounds(motion_file)[: len(values)]
+    responses = preprocess(values, tr, progress, stage, dropped, confounds)
+    responses[:, ~responses.any(axis=0)] = np.nan
+    mean = np.nan_to_num(values[dropped:].mean(axis=0, dtype=np.float64)) if stage is Stage.RAW else None
+    return FollowUp(responses, clock, stage, mean, None if motion is None else motion[dropped:], faults, notes)
+
+
+def _bright(values: Floats) -> int:
+    """How many volumes at the start are brighter than the rest, as they are until the magnetisation has settled."""
+    brightness = np.nansum(values[:_SETTLED_VOLUMES], axis=1, dtype=np.float64)
+    level = np.median(brightness)
+    excess = max(6 * np.median(np.abs(brightness - level)), _UNSETTLED_EXCESS * abs(level))
+    return int(np.cumprod(brightness - level > excess).sum())
+
+
+def _before_trigger(path: Path, extra: int, unsettled: int, sitting: Sitting) -> tuple[int, list[str]]:
+    """How many of the run's extra volumes came first. Each one taken for the wrong end moves every word by a TR."""
+    if sitting.dummies is not None:
+        return sitting.dummies, []
+    if extra <= 0 or sitting.aborted_at is not None:
+        return 0, []
+    if extra == unsettled:
+        return extra, [f"Its {extra} extra volumes had not settled, and were taken to precede the first trigger."]
+    if unsettled:
         raise UserError(
-            f"{path} has {rows} rows, but this story needs about {expected} when "
-            + (
-                f"raw, from {SILENCE_SECONDS:.0f} s before it starts to {SILENCE_SECONDS:.0f} s after it ends"
-                if is_raw
-                else f"preprocessed, with {TRIM_SECONDS:.0f} s cut from each end of its {planned.rows} volumes"
-            )
-            + ". Check that the scan is of this story, is whole, and is trimmed that way."
+            f"{path} has {extra} more volumes than expected and begins with {unsettled} that had not settled, so it is "
+            "unclear when the story began. Say how many dummy volumes precede the first trigger (--dummies), even if 0."
         )
-    if is_raw:
-        responses = detrend_and_trim(zscore(responses), scanner_clock(tr, rows))
-    return np.where(alive, zscore(responses), np.nan), Clock(tr, planned.trimmed().first_row_time, len(responses))
+    return 0, [f"It has {extra} more volumes than expected, taken to be at the end. If they come first, give dummies."]
+
+
+def _length_faults(rows: int, planned: Clock, stage: Stage) -> list[str]:
+    is_trimmed = stage is Stage.TRIMMED
+    expected = planned.trimmed().rows if is_trimmed else planned.rows
+    if -_SHORT_SECONDS <= (rows - expected) * planned.tr <= (_LONG_TRIMMED_SECONDS if is_trimmed else _LONG_SECONDS):
+        return []
+    extent = (
+        f"once {TRIM_SECONDS:.0f} s are cut from each end, as in the training runs"
+        if is_trimmed
+        else f"from {SILENCE_SECONDS:.0f} s before it starts to {SILENCE_SECONDS:.0f} s after it ends"
+    )
+    return [
+        f"is too {'short' if rows < expected else 'long'}: it has {rows} rows, and the story needs {expected} {extent}"
+    ]

@@ -1,201 +1,180 @@
-"""The Results step: from follow-up scans, real or simulated, to tested driving scores."""
+"""The Results step: from follow-up scans, real or simulated, to tested driving scores and everything beside them."""
 
-import re
-from collections.abc import Sequence
-from itertools import product
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
-from gemv_desktop.arrays import Floats, Ints, zscore
-from gemv_desktop.datasets.clock import Clock
-from gemv_desktop.datasets.follow_up import read_follow_up
-from gemv_desktop.datasets.responses import response_stamp
 from gemv_desktop.errors import UserError
-from gemv_desktop.explain.targets import Target, voxels_of
+from gemv_desktop.explain.targets import Target
 from gemv_desktop.progress import Progress
-from gemv_desktop.project import scans as stored
+from gemv_desktop.project import analyses as stored
+from gemv_desktop.project.analyses import Analysis, Outcome, RunResult
+from gemv_desktop.project.codec import digest
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.frozen import FrozenStory, freeze, load_frozen, preview_frozen
-from gemv_desktop.project.scans import Analysis, Outcome, Scan
-from gemv_desktop.project.subjects import load_subject
-from gemv_desktop.project.targets import load_targets
-from gemv_desktop.results.estimators import Estimator, contrast_map
-from gemv_desktop.results.statistics import StoryScores, permutation_test
-from gemv_desktop.scan.virtual import NoiseSource
-from gemv_desktop.stories.checks import predict_scan
-from gemv_desktop.stories.designs import unit_positions
-from gemv_desktop.stories.recipe import Aim
-from gemv_desktop.workflow import models
-from gemv_desktop.workflow.exporting import approved_stories
-from gemv_desktop.workflow.fitted import FittedSubject
+from gemv_desktop.project.fits import load_fits
+from gemv_desktop.project.plans import Rules
+from gemv_desktop.project.targets import load_target_quality, load_targets
+from gemv_desktop.results.conclusions import Conclusion, conclude, planned_effect
+from gemv_desktop.results.correlation import correlation_test
+from gemv_desktop.results.estimators import Estimator
+from gemv_desktop.results.statistics import DrivingTest, permutation_test
+from gemv_desktop.workflow import comparisons, voxel_results
+from gemv_desktop.workflow.rounds import Round, departures, load_rounds
+from gemv_desktop.workflow.scan_intake import add_scans as add_scans
+from gemv_desktop.workflow.scored_round import ScoredRound, mean_estimate
+from gemv_desktop.workflow.simulating import simulate_scans as simulate_scans
 
-
-def add_scans(
-    project: Project, files: Sequence[tuple[str, Path]], progress: Progress, simulated: bool = False
-) -> list[str]:
-    """Read (story, file) pairs; a story may come twice if it was scanned twice. Returns the subjects concerned."""
-    stories = {story.name: story for story in load_frozen(project)}
-    named = {name for name, _ in files}
-    if unknown := named - set(stories):
-        fix = f"Choose from: {', '.join(stories)}." if stories else "Export the approved stories first."
-        raise UserError(f"No story “{min(unknown)}” has been exported. {fix}")
-    kept = [
-        scan
-        for subject in {stories[name].subject for name in named}
-        for scan in stored.load_scans(project, subject, simulated)
-        if scan.frozen not in {stories[name].id for name in named}
-    ]
-    scans: list[Scan] = []
-    for name, path in progress.each("Reading the scans", files):
-        story, stamp = stories[name], response_stamp(path)
-        subject, targets = load_subject(project, story.subject), _targets_of(project, [story])
-        seen = {scan.stamp: scan.source for scan in kept + scans} | {run.stamp: str(run.path) for run in subject.runs}
-        if stamp in seen:
-            raise UserError(
-                f"{path} is the same recording as {seen[stamp]}. Give each story the scan that was made of it."
-            )
-        voxels = voxels_of(list(targets.values()))
-        responses, clock = read_follow_up(path, story.timed.transcript.seconds, subject.tr, subject.voxels, voxels)
-        scans.append(_scan(story, simulated, str(path.absolute()), stamp, clock, targets, responses, voxels))
-    stored.save_scans(project, scans)
-    return sorted({scan.subject for scan in scans})
-
-
-def story_named_in(path: Path, stories: Sequence[str]) -> str | None:
-    """The story that a file's name spells out, if exactly one does: story1_v2 is not story1, and nor is story10."""
-    named = [
-        name for name in stories if re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![0-9]|_v[0-9])", path.name.lower())
-    ]
-    return named[0] if len(named) == 1 else None
-
-
-def simulate_scans(project: Project, subject: str, progress: Progress, seed: int = 0) -> None:
-    """The virtual participant: the checking model's prediction plus the subject's own out-of-fold residuals."""
-    fitted = FittedSubject(project, subject, progress)
-    if len(fitted.fits) < 2:
-        raise UserError(
-            f"The virtual participant is the checking model, and {subject} has none. Fit two models, then rehearse."
-        )
-    approved = approved_stories(project, [subject])
-    fit, training = fitted.fits[1], fitted.trainings[1]
-    model, stories = models.model_of(fit, progress), [preview_frozen(story, story.name) for story in approved]
-    targets = _targets_of(project, stories)
-    voxels = voxels_of(list(targets.values()))
-    weights = training.weights(voxels)
-    noise = NoiseSource(training.residuals(voxels, fit.scores.penalties[voxels]), seed)
-    scans = []
-    # Frozen only now, so that a rehearsal that fails for want of the dataset uses up no story's name.
-    for story in progress.each("Scanning the virtual participant", freeze(project, approved)):
-        states = model.word_states(story.timed.transcript.words, progress)
-        signal, clock = predict_scan(story.timed, states, weights, fit.scaling, fitted.subject.tr)
-        responses, source = zscore(signal + noise.take(clock.rows)), f"virtual participant, {fit.spec}, seed {seed}"
-        scans.append(_scan(story, True, source, simulation_stamp(fit.id), clock, targets, responses, voxels))
-    stored.set_aside_scans(project, stored.load_scans(project, subject, simulated=True))
-    stored.save_scans(project, scans)
-
-
-def simulation_stamp(fit: int | str) -> str:
-    return f"fit {fit}"
+PREDICTORS = ("stability", "match", "predicted")
 
 
 def analyse(
-    project: Project, subject: str, simulated: bool, estimator: Estimator = Estimator.REGRESSION, seed: int = 0
+    project: Project,
+    subject: str,
+    simulated: bool,
+    estimator: Estimator | None = None,
+    seed: int | None = None,
+    *,
+    pooled: bool = False,
+    progress: Progress | None = None,
 ) -> Analysis:
-    """The family of tests is every aim of the scanned stories. Real and simulated scans are never mixed."""
-    scans = stored.load_scans(project, subject, simulated)
-    if not scans:
-        raise UserError(f"{subject} has no scans yet. Give them as STORY=SCAN, or rehearse with --virtual.")
-    frozen = {story.id: story for story in load_frozen(project, subject)}
-    stories = [frozen[scan.frozen] for scan in scans]
-    aims = sorted({aim for story in stories for aim in story.aims})
-    scores = [_story_scores(story, scan, aims, estimator) for story, scan in zip(stories, scans, strict=True)]
-    test = permutation_test(scores, seed)
-    contrasts = np.hstack([story.contrasts for story in scores])
-    owned = np.hstack([story.owned for story in scores]).astype(float)
-    counts = np.isfinite(contrasts) @ owned.T
-    matrix = np.nan_to_num(contrasts) @ owned.T / np.where(counts, counts, np.nan)
-    names = load_targets(project, subject)
-    columns = zip(test.driving.tolist(), test.p.tolist(), test.q.tolist(), test.chance.tolist(), strict=True)
-    outcomes = [
-        Outcome(aim, names[aim.target].name, *values, int(count))
-        for aim, values, count in zip(aims, columns, counts.diagonal(), strict=True)
-    ]
-    analysis = Analysis(
-        subject,
-        simulated,
-        estimator,
-        seed,
-        [scan.id for scan in scans],
-        [story.name for story in stories],
-        outcomes,
-        matrix.tolist(),
-        test.mean_driving,
-        test.mean_p,
-    )
-    stored.save_analysis(project, analysis)
-    return analysis
+    """Every round by its frozen plan, unless told otherwise; returns the latest. Real and simulated scans never mix."""
+    progress, found = progress or Progress(), []
+    for round_ in load_rounds(project, subject, simulated, pooled):
+        planned = round_.rules
+        rules = replace(planned, estimator=estimator or planned.estimator, seed=planned.seed if seed is None else seed)
+        found.append(_analyse_round(project, round_, rules, progress))
+        stored.save_analysis(project, found[-1])
+    return found[-1]
+
+
+def leading_analyses(project: Project, subject: str) -> list[Analysis]:
+    """The real ones, latest round first; a rehearsal only while there is no other."""
+    return stored.load_analyses(project, subject, False) or stored.load_analyses(project, subject, True)
 
 
 def leading_analysis(project: Project, subject: str) -> Analysis | None:
-    """The real one; a rehearsal only while there is no other."""
-    return stored.load_analysis(project, subject, False) or stored.load_analysis(project, subject, True)
+    return next(iter(leading_analyses(project, subject)), None)
 
 
-def describe_p(p: float) -> str:
-    return "p < 0.0001" if p < 1e-4 else f"p = {p:.2g}"
+def describe_p(p: float, letter: str = "p") -> str:
+    return f"{letter} < 0.0001" if p < 1e-4 else f"{letter} = {p:.2g}"
 
 
 def summarise(analysis: Analysis) -> str:
-    label = "SIMULATED. " if analysis.simulated else ""
-    driven = sum(outcome.driving > 0 for outcome in analysis.outcomes)
-    return (
-        f"{label}{analysis.subject}: mean driving {analysis.mean_driving:+.2f} σ, {describe_p(analysis.p)}; "
-        f"{driven} of {len(analysis.outcomes)} targets above baseline."
+    driven = sum(outcome.verdict is Conclusion.DRIVEN for outcome in analysis.outcomes)
+    result = (
+        "no run has a usable paragraph"
+        if np.isnan(analysis.mean_driving)
+        else f"mean driving {analysis.mean_driving:+.2f} σ, {describe_p(analysis.p)}; "
+        f"{driven} of {len(analysis.outcomes)} targets driven"
     )
+    return f"{analysis.label} {analysis.subject}: {result}.".strip()
 
 
-def _targets_of(project: Project, stories: Sequence[FrozenStory]) -> dict[int, Target]:
-    """Those aimed at, and the regions that selective ones are made of."""
-    targets = load_targets(project, stories[0].subject)
-    aimed = [targets[aim.target] for story in stories for aim in story.aims]
-    names = {own.name for target in aimed for own in (target, *target.parts)}
-    return {number: target for number, target in targets.items() if target.name in names}
+def _analyse_round(project: Project, round_: Round, rules: Rules, progress: Progress) -> Analysis:
+    progress.stage("Testing the driving scores")
+    plan, first = round_.plan, round_.runs[0].scan
+    aims = sorted({*(plan.family if plan else ()), *(aim for run in round_.runs for aim in run.story.aims)})
+    included = [run for run in round_.runs if not run.exclusion(rules)]
+    # With every run excluded, each target is simply unmeasured, and the runs can still be looked at and brought back.
+    unmeasured = replace(round_.runs[0], scan=replace(first, responses=first.responses * np.nan))
+    scored, targets = (
+        ScoredRound(first.subject, included or [unmeasured], aims, rules),
+        load_targets(project, first.subject),
+    )
+    test, adjusted = permutation_test(scored.scores, rules.seed), comparisons.adjusted_test(scored)
+    outcomes = _outcomes(project, scored, targets, test, adjusted)
+    contrasts = {run.name: own.contrasts.round(5).tolist() for run, own in zip(included, scored.scores, strict=False)}
+    progress.check()
+    analysis = Analysis(
+        subject=first.subject,
+        simulated=first.simulated,
+        rules=rules,
+        plan=plan.version if plan else 0,
+        plan_hash=plan.content_hash if plan else "",
+        departures=[] if first.simulated else departures(project, round_, rules),
+        runs=[
+            RunResult(run.scan.id, run.story.id, run.name, run.exclusion(rules), contrasts.get(run.name, []))
+            for run in round_.runs
+        ],
+        outcomes=outcomes,
+        matrix=scored.by_aim([own.contrasts for own in scored.scores]).tolist(),
+        mean_driving=test.mean_driving,
+        low=test.mean_low,
+        high=test.mean_high,
+        p=test.mean_p,
+        smallest_p=test.smallest_mean_p,
+        estimates={
+            "adjusted": [mean_estimate(adjusted, "With covariates")],
+            "pairs": comparisons.pair_estimates(scored),
+            "selective": comparisons.selective_estimates(scored, targets),
+            **comparisons.breakdowns(project, scored, targets),
+        },
+        correlations={
+            name: correlation_test(np.array([getattr(own, name) for own in outcomes]), test.driving, rules.seed)
+            for name in PREDICTORS
+        },
+        locked=comparisons.key_ngram_response(scored),
+        maps=digest([run.scan.id for run in included], aims, rules.estimator),
+    )
+    return _with_voxels(project, analysis, scored, targets, progress) if included else analysis
 
 
-def _scan(
-    story: FrozenStory,
-    simulated: bool,
-    source: str,
-    stamp: str,
-    clock: Clock,
-    targets: dict[int, Target],
-    responses: Floats,
-    voxels: Ints,
-) -> Scan:
-    """A dead voxel (NaN) adds nothing to its region, and a target with no live voxel is missing."""
-    alive, filled = np.isfinite(responses[0]), np.nan_to_num(responses)
-    series = [
-        target.combine(filled, voxels)
-        if alive[np.searchsorted(voxels, target.voxels)].any()
-        else np.full(clock.rows, np.nan)
-        for target in targets.values()
+def _outcomes(
+    project: Project, scored: ScoredRound, targets: Mapping[int, Target], test: DrivingTest, adjusted: DrivingTest
+) -> list[Outcome]:
+    fits, rules, predicted = load_fits(project, scored.subject), scored.rules, comparisons.predicted_drive(scored)
+    quality = load_target_quality(project, fits[0]) if fits else {}
+    # Drive is predicted with the regression, and the paper's windows recover only a part of it.
+    comparable = predicted if rules.estimator is Estimator.REGRESSION else predicted * np.nan
+    planned = planned_effect(comparable, rules.effect_share)
+    columns = {
+        **{name: getattr(test, name) for name in ("driving", "low", "high", "p", "q")},
+        "paragraphs": sum((own.owned & np.isfinite(own.contrasts)).sum(axis=1) for own in scored.scores),
+        "planned": planned,
+        "stability": np.array([quality.get(aim.target, (None, None))[1] for aim in scored.aims], dtype=float),
+        "match": comparisons.match_scores(scored),
+        "predicted": predicted,
+        "motion": comparisons.motion_during(scored),
+        "adjusted": adjusted.driving,
+    }
+    return [
+        Outcome(
+            aim, targets[aim.target].name, verdict=verdict, **{name: own[row].item() for name, own in columns.items()}
+        )
+        for row, (aim, verdict) in enumerate(zip(scored.aims, conclude(test, planned, rules.alpha), strict=True))
     ]
-    return Scan(story.id, story.subject, simulated, source, stamp, clock, list(targets), np.array(series, "f4").T)
 
 
-def _story_scores(story: FrozenStory, scan: Scan, aims: Sequence[Aim], estimator: Estimator) -> StoryScores:
-    columns = dict(zip(scan.targets, scan.responses.T, strict=True))
-    missing = np.full(scan.clock.rows, np.nan)
-    series = np.array([aim.sign * columns.get(aim.target, missing) for aim in aims])
-    units = unit_positions([(own.aims, own.unit) for own in story.paragraphs])
-    blocks = story.timed.blocks([bool(paragraph.aims) for paragraph in story.paragraphs], units)
-    aimed = [(position, own) for position, own in enumerate(story.paragraphs) if own.aims]
-    places = {aim.target: [place for place, own in aimed if aim in own.aims] for aim in story.aims}
-    return StoryScores(
-        series @ contrast_map(blocks, scan.clock, estimator).T,
-        np.array([[aim in paragraph.aims for paragraph in story.paragraphs] for aim in aims]),
-        units,
-        [pair for first, second in story.apart for pair in product(places.get(first, ()), places.get(second, ()))],
-        text=int(story.digest[:8], 16),
-    )
+def _with_voxels(
+    project: Project, analysis: Analysis, scored: ScoredRound, targets: Mapping[int, Target], progress: Progress
+) -> Analysis:
+    """What cannot be had, as on a colleague's computer without the scans, costs the planned test nothing."""
+    estimates, gaps, patterns, contrasts = dict(analysis.estimates), dict[str, str](), [], []
+
+    @contextmanager
+    def optional(*names: str) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            gaps.update(dict.fromkeys(names, str(error)))
+
+    with optional("patterns"):
+        patterns = voxel_results.reconstructions(project, scored, targets, progress)
+    with optional("maps", "alternatives", "clusters"):
+        if scored.runs[0].scan.is_rehearsal:
+            raise UserError("This needs real scans, since a rehearsal simulates only the targets.")
+        contrasts = voxel_results.voxel_contrasts(project, scored, progress)
+    if contrasts:
+        stored.save_maps(project, analysis, scored.by_aim(contrasts).T)
+        progress.stage("Scoring voxels like the targets")
+        for name, label, choose in (
+            ("alternatives", "Same explanation", voxel_results.alternative_voxels),
+            ("clusters", "Similar weights", voxel_results.cluster_voxels),
+        ):
+            with optional(name):
+                members = choose(project, scored, targets, progress)
+                estimates[name] = voxel_results.stand_in_estimates(scored, contrasts, members, label)
+    return replace(analysis, estimates=estimates, patterns=patterns, gaps=gaps)

@@ -10,8 +10,11 @@ from gemv_desktop.arrays import Floats, correlate_rows
 from gemv_desktop.errors import UserError
 from gemv_desktop.explain.targets import Kind
 from gemv_desktop.project import targets as stored
+from gemv_desktop.project.analyses import Analysis
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.stories import Story, load_stories
+from gemv_desktop.project.frozen import load_frozen
+from gemv_desktop.project.stories import Story, load_stories, load_story
+from gemv_desktop.results.conclusions import Conclusion
 from gemv_desktop.stories.designs import (
     TOO_ALIKE,
     Unit,
@@ -69,7 +72,7 @@ def plan_writing(project: Project, subject: str, recipe: Recipe, count: int) -> 
 def _plan_stories(project: Project, subject: str, recipe: Recipe, count: int) -> list[Plan]:
     require_fits(project, subject)
     check_templates(recipe.templates)
-    aims = aims_for(project, subject, recipe.design)
+    aims = [aim for aim in aims_for(project, subject, recipe.design) if aim.target in (recipe.targets or [aim.target])]
     if recipe.design is Design.ROI and len(aims) < 2:
         raise UserError(
             f"The ROI design needs accepted explanations of at least two regions, and {subject} has {len(aims)}. "
@@ -84,6 +87,25 @@ def _plan_stories(project: Project, subject: str, recipe: Recipe, count: int) ->
         earlier.append(choose_order(units, apart, earlier, seed))
         plans.append((replace(recipe, seed=seed, apart=apart), [NEUTRAL, *earlier[-1], NEUTRAL]))
     return plans
+
+
+def unsettled_targets(analysis: Analysis) -> list[int]:
+    """Those that another round could decide."""
+    open_verdicts = (Conclusion.INCONCLUSIVE, Conclusion.MISSING)
+    return list(dict.fromkeys(own.aim.target for own in analysis.outcomes if own.verdict in open_verdicts))
+
+
+def next_round(project: Project, analysis: Analysis, targets: Sequence[int]) -> Recipe:
+    """New stories for these targets, made as the analysed ones were, with the explanations as they now stand."""
+    subject = analysis.subject
+    frozen = {story.id: story for story in load_frozen(project, subject, rehearsals=True)}
+    recipe = load_story(project, frozen[analysis.runs[-1].frozen].story).recipe
+    if len(targets) < (1 if recipe.design in (Design.PATTERN, Design.POLYSEMANTIC) else 2):
+        raise UserError("Choose at least two targets, since each is measured against the others' paragraphs.")
+    if unready := set(targets) - {aim.target for aim in aims_for(project, subject, recipe.design)}:
+        name = stored.load_targets(project, subject)[min(unready)].name
+        raise UserError(f"{name} has no accepted explanation that suits the {recipe.design} design. See Explain.")
+    return replace(recipe, seed=next_seed(project), templates=saved_templates(project), apart=(), targets=[*targets])
 
 
 def likeness_warnings(project: Project, subject: str, aims: Sequence[Aim]) -> list[str]:

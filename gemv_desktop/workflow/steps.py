@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from enum import Enum, StrEnum
 
+from gemv_desktop.project.analyses import Analysis, load_analysis
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits, load_stability
 from gemv_desktop.project.frozen import load_frozen
-from gemv_desktop.project.scans import Analysis, load_scans
+from gemv_desktop.project.scans import load_scans, rehearsal_stamp
 from gemv_desktop.project.stories import Paragraph, load_stories
 from gemv_desktop.project.subjects import Subject
 from gemv_desktop.project.targets import Explanation, Verdict, load_explanations
-from gemv_desktop.workflow.analysing import leading_analysis, simulation_stamp
 
 
 class Step(StrEnum):
@@ -34,7 +34,7 @@ def step_states(project: Project, subject: Subject | None) -> dict[Step, State]:
         return dict.fromkeys(Step, State.EMPTY)
     fits, explanations = load_fits(project, subject.name), load_explanations(project, subject.name)
     stories, frozen = load_stories(project, subject.name), load_frozen(project, subject.name)
-    analysis = leading_analysis(project, subject.name)
+    analysis = load_analysis(project, subject.name, False) or load_analysis(project, subject.name, True)
     old_fit = any(fit.data_digest != subject.digest for fit in fits)
     unfinished_fit = len(fits) == 2 and load_stability(project, fits) is None
     exported = {(own.story, own.digest) for own in frozen}
@@ -65,11 +65,10 @@ def is_old_rehearsal(project: Project, analysis: Analysis) -> bool:
     if not analysis.simulated:
         return False
     scans, fits = load_scans(project, analysis.subject, True), load_fits(project, analysis.subject)
-    present = {(story.id, story.digest) for story in load_stories(project, analysis.subject)}
-    standing = {own.id for own in load_frozen(project, analysis.subject) if (own.story, own.digest) in present}
-    other_fit = any(
-        scan.stamp.startswith(simulation_stamp("")) and scan.stamp != simulation_stamp(fits[-1].id) for scan in scans
-    )
+    present = {(story.id, story.digest) for story in load_stories(project)}
+    frozen = load_frozen(project, analysis.subject, rehearsals=True)
+    standing = {own.id for own in frozen if (own.story, own.digest) in present}
+    other_fit = any(scan.is_rehearsal and scan.stamp != rehearsal_stamp(fits[-1].id) for scan in scans)
     return other_fit or any(scan.frozen not in standing for scan in scans)
 
 

@@ -1,24 +1,25 @@
 """The project as tables, for the command line, the report and export from the window."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
-from gemv_desktop.explain.targets import Kind, Target
+from gemv_desktop.explain.targets import Kind
+from gemv_desktop.project.analyses import load_analyses
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits, load_stability
 from gemv_desktop.project.frozen import export_name
-from gemv_desktop.project.scans import Analysis, load_analysis
-from gemv_desktop.project.stories import Story, load_stories
+from gemv_desktop.project.stories import load_stories
 from gemv_desktop.project.subjects import load_subjects
 from gemv_desktop.project.targets import load_explanations, load_target_quality, load_targets
-from gemv_desktop.results.statistics import benjamini_hochberg
 from gemv_desktop.scan.timing import text_seconds
-from gemv_desktop.stories.recipe import Aim
-from gemv_desktop.workflow.analysing import leading_analysis
+from gemv_desktop.workflow.analysing import leading_analyses
+from gemv_desktop.workflow.findings import contents, subjects
+from gemv_desktop.workflow.findings.study import Study
+from gemv_desktop.workflow.labels import describe_aim as describe_aim
+from gemv_desktop.workflow.labels import describe_paragraph as describe_paragraph
+from gemv_desktop.workflow.labels import label_aims as label_aims
 from gemv_desktop.workflow.scoring import paragraph_flags, saved_scores
 from gemv_desktop.workflow.steps import is_outdated
 
@@ -29,28 +30,6 @@ Rows = Iterator[Sequence[object]]
 class Table:
     columns: Sequence[str]
     rows: Callable[[Project], Rows]
-
-
-def describe_aim(aim: Aim) -> str:
-    return aim.topic or ("pattern up" if aim.sign > 0 else "pattern down")
-
-
-def label_aims(aims: Sequence[Aim], targets: Mapping[int, Target]) -> list[str]:
-    """Their topics, with the target's name where two would read the same."""
-    topics = list(map(describe_aim, aims))
-    return [
-        f"{topic}, {targets[aim.target].name}" if topics.count(topic) > 1 else topic
-        for aim, topic in zip(aims, topics, strict=True)
-    ]
-
-
-def describe_paragraph(story: Story, position: int) -> str:
-    neutral = "Opening" if position == 0 else "Closing" if position == len(story.paragraphs) - 1 else "Neutral"
-    return " + ".join(map(describe_aim, story.paragraphs[position].aims)) or neutral
-
-
-def source_label(analysis: Analysis) -> str:
-    return "simulated" if analysis.simulated else "measured"
 
 
 def _runs(project: Project) -> Rows:
@@ -117,32 +96,29 @@ def _paragraphs(project: Project) -> Rows:
                 )
 
 
-def _analyses(project: Project, rehearsal: bool) -> list[Analysis]:
-    names = [subject.name for subject in load_subjects(project)]
-    found = [load_analysis(project, name, True) if rehearsal else leading_analysis(project, name) for name in names]
-    return [analysis for analysis in found if analysis]
-
-
-def _driving(project: Project, rehearsal: bool = False) -> Rows:
-    for analysis in _analyses(project, rehearsal):
-        for own in analysis.outcomes:
-            extras = source_label(analysis), own.paragraphs, analysis.p, analysis.estimator
-            yield analysis.subject, own.target, describe_aim(own.aim), own.driving, own.p, own.q, *extras
+def _finding(name: str, project: Project, rehearsal: bool = False) -> Rows:
+    for subject in load_subjects(project):
+        for own in load_analyses(project, subject.name, True) if rehearsal else leading_analyses(project, subject.name):
+            if sheet := contents.find_sheet(Study(project, own), name):
+                yield from contents.csv_rows(own, sheet)
 
 
 def _subjects(project: Project) -> Rows:
-    """Subjects are a family of tests too, with real and simulated ones apart."""
     for simulated in (False, True):
-        analyses = [analysis for analysis in _analyses(project, False) if analysis.simulated == simulated]
-        adjusted = benjamini_hochberg(np.array([analysis.p for analysis in analyses])).tolist() if analyses else []
-        for analysis, q in zip(analyses, adjusted, strict=True):
-            yield analysis.subject, analysis.mean_driving, analysis.p, q, source_label(analysis), len(analysis.outcomes)
+        yield from subjects.subject_sheet(project, subjects.subject_analyses(project, simulated)).rows
+
+
+def _group(project: Project) -> Rows:
+    for simulated in (False, True):
+        analyses = subjects.subject_analyses(project, simulated)
+        if (own := subjects.group_of(analyses)).subjects > 1:
+            standing = subjects.source_of(analyses[0]), subjects.standing_of(analyses)
+            yield own.mean, own.low, own.high, own.p, own.smallest_p, own.subjects, *standing
 
 
 _EXPLANATION_COLUMNS = (
     "subject target voxel explanation score status checking_score test_r stability kind sense avoid out_of_date"
 )
-_DRIVING_COLUMNS = "subject target explanation driving p q source paragraphs subject_p estimator"
 TABLES = {
     name: Table(columns.split(), rows)
     for name, columns, rows in (
@@ -156,8 +132,10 @@ TABLES = {
             "explanation mode seconds flags note out_of_date",
             _paragraphs,
         ),
-        ("driving", _DRIVING_COLUMNS, _driving),
-        ("rehearsal", _DRIVING_COLUMNS, partial(_driving, rehearsal=True)),
-        ("subjects", "subject driving p q source targets", _subjects),
+        ("group", "driving low high p smallest_p subjects source analysis", _group),
     )
+} | {
+    **{name: Table(contents.csv_columns(own), partial(_finding, name)) for name, own in contents.SHEETS.items()},
+    "rehearsal": Table(contents.csv_columns(contents.SHEETS["driving"]), partial(_finding, "driving", rehearsal=True)),
+    "subjects": Table(contents.csv_columns(subjects.SUBJECT_FIELDS), _subjects),
 }

@@ -1,22 +1,25 @@
-"""Getting scans into the project."""
+"""What can be done from the Results step. Each asks first, then starts the work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QWidget
 
-from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Progress
-from gemv_desktop.project.frozen import load_frozen
-from gemv_desktop.project.scans import Analysis
+from gemv_desktop.project.analyses import Analysis
+from gemv_desktop.project.scans import Decision
+from gemv_desktop.project.stories import Story
+from gemv_desktop.results.estimators import Estimator
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.widgets import asking
-from gemv_desktop.ui.widgets.basic import button, column, label, panel
-from gemv_desktop.workflow import analysing
+from gemv_desktop.ui.widgets.basic import CheckList, field, label, number, row
+from gemv_desktop.workflow import analysing, estimates, planning, result_files, rounds, writing
+from gemv_desktop.workflow.chat import Usage
+from gemv_desktop.workflow.findings.brains import choose_mixed_aims, mixed_aims
+from gemv_desktop.workflow.findings.shapes import Shape, Sheet
+from gemv_desktop.workflow.findings.study import Study
+from gemv_desktop.workflow.labels import describe_aim
 from gemv_desktop.workflow.steps import Step
-
-_TALLEST_LIST = 440
 
 
 def rehearse(session: Session) -> None:
@@ -24,48 +27,82 @@ def rehearse(session: Session) -> None:
 
     def work(progress: Progress) -> Analysis:
         analysing.simulate_scans(project, subject, progress)
-        return analysing.analyse(project, subject, simulated=True)
+        return analysing.analyse(project, subject, simulated=True, progress=progress)
 
     session.select(step=Step.RESULTS, simulated=True)
     session.start(Step.RESULTS, work, analysing.summarise)
 
 
-class ScansForm(asking.Form):
-    """Pairs each exported story with the file of its scan."""
+def reanalyse(session: Session, analysis: Analysis, estimator: Estimator | None = None, pooled: bool = False) -> None:
+    work = partial(analysing.analyse, session.project, analysis.subject, analysis.simulated, estimator, pooled=pooled)
+    session.start(Step.RESULTS, lambda progress: work(progress=progress), analysing.summarise)
 
-    def __init__(self, parent: QWidget, session: Session, dropped: Sequence[Path] = ()) -> None:
-        super().__init__(parent, "Add scans", 640)
-        self._session, self.files, grid = session, {}, QGridLayout()
-        names = [story.name for story in load_frozen(session.project, session.selection.subject)]
-        for place, name in enumerate(names):
-            named = [str(path) for path in dropped if analysing.story_named_in(path, names) == name]
-            edit = self.files[name] = QLineEdit(named[0] if len(named) == 1 else "", placeholderText="Not scanned")
-            edit.setAccessibleName(f"Scan of {name}")
-            for side, part in enumerate((label(name), edit, button("Choose…", partial(self._browse, name)))):
-                grid.addWidget(part, place, side)
+
+def decide_on_run(session: Session, analysis: Analysis, name: str, excluded: bool, reason: str = "") -> None:
+    """The analysis follows, by the plan, both now and on undoing."""
+
+    def apply(decision: Decision) -> Decision:
+        before = rounds.decide(session.project, analysis.subject, name, decision, analysis.simulated)
+        reanalyse(session, analysis)
+        return before
+
+    decision = Decision(excluded, reason)
+    undo = partial(apply, apply(decision))
+    session.record(f"{'Exclude' if excluded else 'Include'} {name}", partial(apply, decision), undo, session.selection)
+
+
+def export_shape(parent: QWidget, session: Session, study: Study, shape: Shape) -> None:
+    suffix, kinds = (".csv", "CSV (*.csv)") if isinstance(shape, Sheet) else (".png", "Picture (*.png *.svg)")
+    if path := asking.ask_new_file(parent, "Export", result_files.file_stem(study.analysis, shape) + suffix, kinds):
+        session.start(Step.RESULTS, partial(result_files.save_shape, study, shape, path), lambda _: f"Wrote {path}.")
+
+
+def export_everything(parent: QWidget, session: Session) -> None:
+    if folder := asking.ask_folder(parent, "Save every figure and table in"):
+        work = partial(result_files.save_results, session.project, folder)
+        session.start(Step.RESULTS, work, lambda used: f"Saved the figures and tables in {used}.")
+
+
+class NextRoundForm(asking.Form):
+    def __init__(
+        self, parent: QWidget, session: Session, analysis: Analysis, may_spend: Callable[[Usage], bool]
+    ) -> None:
+        super().__init__(parent, "Next round", 560)
+        self._session, self._analysis, self._may_spend = session, analysis, may_spend
+        self.targets, self.count = CheckList(), number(1, planning.MAX_COUNT, planning.DEFAULT_COUNT)
+        names: dict[int, list[str]] = {}
+        for own in analysis.outcomes:
+            names.setdefault(own.aim.target, [own.target]).append(f"{describe_aim(own.aim)} ({own.verdict})")
+        self.targets.fill({key: " · ".join(own) for key, own in names.items()}, planning.unsettled_targets(analysis))
         text = (
-            "Give each story its scan: an HDF5 file with a rows × voxels array named “data”, preprocessed like the "
-            "training runs or only motion-corrected. A scan replaces that story's earlier one."
+            "New stories are written for the ticked targets, in the way that these were. To try another explanation, "
+            "reword it under Explain first. Their scans will be tested under a plan of their own."
         )
-        area, listed = QScrollArea(widgetResizable=True), panel(column(grid, None))
-        area.setFrameShape(QScrollArea.Shape.NoFrame)
-        area.setWidget(listed)
-        area.setMinimumHeight(min(listed.sizeHint().height(), _TALLEST_LIST))
-        self.lay_out("Analyse", label(text, "muted", wrap=True), area)
+        self.lay_out(
+            "Write stories", label(text, "muted", wrap=True), self.targets, row(field("Stories", self.count), None)
+        )
 
     def submit(self) -> None:
-        pairs = [(name, Path(edit.text().strip())) for name, edit in self.files.items() if edit.text().strip()]
-        if not pairs:
-            raise UserError("Choose the scan of at least one story.")
-        project, subject = self._session.project, self._session.selection.subject
+        session = self._session
+        recipe = planning.next_round(session.project, self._analysis, self.targets.checked)
+        where = session.project, self._analysis.subject, recipe, self.count.value()
 
-        def work(progress: Progress) -> Analysis:
-            analysing.add_scans(project, pairs, progress)
-            return analysing.analyse(project, subject, simulated=False)
+        def conclude(result: tuple[list[Story], Usage]) -> str:
+            session.select(story=result[0][0].id, paragraph=None)
+            return f"Wrote {', '.join(story.name for story in result[0])}. Used {result[1]}."
 
-        self._session.select(simulated=False)
-        self._session.start(Step.RESULTS, work, analysing.summarise)
+        if self._may_spend(estimates.estimate_writing(*where)):
+            session.select(step=Step.STORIES)
+            session.start(Step.STORIES, partial(writing.write_stories, *where, session.preferences.llm()), conclude)
 
-    def _browse(self, name: str) -> None:
-        if path := asking.ask_file(self, f"The scan of {name}", "HDF5 (*.hf5 *.h5 *.hdf5)"):
-            self.files[name].setText(str(path))
+
+class MixForm(asking.Form):
+    def __init__(self, parent: QWidget, study: Study, on_chosen: Callable[[], object]) -> None:
+        super().__init__(parent, "Three maps at once")
+        self._study, self._on_chosen, self.aims = study, on_chosen, CheckList()
+        self.aims.fill(dict(enumerate(study.labels)), mixed_aims(study))
+        self.lay_out("Mix", label("Tick three, to be shown in red, green and blue.", "muted"), self.aims)
+
+    def submit(self) -> None:
+        choose_mixed_aims(self._study, self.aims.checked)
+        self._on_chosen()

@@ -1,40 +1,35 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QPlainTextEdit, QTabWidget
+from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QTabWidget
 
-from gemv_desktop.project.frozen import FrozenStory, load_frozen
-from gemv_desktop.project.scans import Analysis, load_analysis
+from gemv_desktop.errors import UserError
+from gemv_desktop.project.analyses import Analysis, latest_analysis_id, load_analyses
+from gemv_desktop.project.frozen import load_frozen
 from gemv_desktop.project.stories import load_stories
 from gemv_desktop.results.estimators import Estimator
-from gemv_desktop.ui import commands
-from gemv_desktop.ui.page import Empty, Page
-from gemv_desktop.ui.results.commands import ScansForm, rehearse
+from gemv_desktop.ui.commands import export_report
+from gemv_desktop.ui.jobs import Job
+from gemv_desktop.ui.page import Empty, Page, Remedy
+from gemv_desktop.ui.results import commands
+from gemv_desktop.ui.results.finding import Chapter, Commands
+from gemv_desktop.ui.results.scans_form import ScansForm
+from gemv_desktop.ui.results.truth import Truth
 from gemv_desktop.ui.session import Session
-from gemv_desktop.ui.theme import colours, icon
-from gemv_desktop.ui.widgets.basic import (
-    button,
-    card,
-    choice,
-    column,
-    field,
-    label,
-    panel,
-    refill,
-    row,
-    side_by_side,
-    stacked,
-)
-from gemv_desktop.ui.widgets.plots import Bars, HeatMap
-from gemv_desktop.ui.widgets.table import Column, Table
+from gemv_desktop.ui.widgets import asking
+from gemv_desktop.ui.widgets.basic import button, card, choice, column, field, label, menu_button, refill, row, stacked
 from gemv_desktop.workflow import analysing, demo
+from gemv_desktop.workflow.findings.behind import behind, link_at, paragraph_of
+from gemv_desktop.workflow.findings.contents import Results, gather
+from gemv_desktop.workflow.findings.runs import run_warnings
+from gemv_desktop.workflow.findings.shapes import Link, Shape
 from gemv_desktop.workflow.steps import Step, is_old_rehearsal
-from gemv_desktop.workflow.tables import describe_aim
 
-_FALSE_DISCOVERY_RATE = 0.05
+_ESTIMATORS = {Estimator.REGRESSION: "Regression on the haemodynamic response", Estimator.PAPER: "The paper's windows"}
+_LEAST_HEIGHT = 480
 
 
 class ResultsPage(Page):
@@ -43,118 +38,137 @@ class ResultsPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.setAcceptDrops(True)
-        self._analysis: Analysis | None = None
-        self._stories: list[FrozenStory] = []
-        self._cell = (0, 0)  # the target whose response is shown, and the target whose paragraphs it is to
-        self.source = choice({}, "Real and simulated scans are analysed apart")
+        self._analyses: list[Analysis] = []
+        self._results: Results | None = None
+        self._asked: object = None  # what the results on show, or on their way, are of
+        self._link, self._plan = Link(), -1
+        self._scans_form: ScansForm | None = None
+        self._may_add = False
+        self.source = choice({}, "Real and simulated scans are analysed apart, and so are the scans of each plan")
         self.source.activated.connect(self._choose_source)
-        self.add_button = button("Add scans…", self._add_scans, "plus")
+        self.add_button, self._empty_add = (
+            button("Add scans…", self._add_scans, "plus"),
+            button("Add scans…", self._add_scans),
+        )
+        exports = {
+            "Report…": partial(export_report, self, session),
+            "Every figure and table…": partial(commands.export_everything, self, session),
+        }
+        self.export_button = menu_button("Export", exports, "file-document-outline")
         for action in (
             self.source,
             self.add_button,
-            button("Report…", partial(commands.export_report, self, session), "file-document-outline"),
+            button("Next round…", self._next_round, "refresh"),
+            self.export_button,
         ):
             self.actions_row.addWidget(action)
-        self._empty_add = button("Add scans…", self._add_scans)
         self.empty_row.insertWidget(2, self._empty_add)
-        self.estimator = choice(
-            {Estimator.REGRESSION: "Regression on the haemodynamic response", Estimator.PAPER: "The paper's windows"}
-        )
+        self.estimator, self.pooled = choice(_ESTIMATORS), QCheckBox("Pool the scans of all plans")
         self.estimator.activated.connect(self._reanalyse)
-        note = label(
-            "Choose before looking at real results: trying both and keeping the better inflates false positives.",
-            "muted",
-        )
-        self.set_settings(column(row(field("Estimator", self.estimator), None), note))
-        self.bars = Bars("driving", "Driving (σ)")
-        self.matrix = HeatMap("driving matrix", "Paragraphs written for target", "σ")
-        self.scores, self.truth = Table("driving"), Table("found beside the truth")
-        self.bars.row_clicked.connect(lambda place: self._choose(place, place))
-        self.scores.chosen.connect(lambda place: self._choose(place, place))
-        self.matrix.cell_clicked.connect(self._choose)
-        self._bars_title, self._matrix_title = label(role="heading"), label(role="heading")
-        self._behind, self._found = label(role="caption", wrap=True), label(role="heading")
-        self.paragraphs = QPlainTextEdit(readOnly=True)
-        self.tabs = QTabWidget()
-        self.tabs.addTab(self.scores, "Scores")
-        self.tabs.addTab(panel(column(self._found, self.truth), margin=8), "Found beside the truth")
-        legend = label("Solid: q < 0.05. Tick: what chance exceeds 5% of the time.", "muted")
-        left = stacked((card(self._bars_title, legend, self.bars), 1), (card(self._matrix_title, self.matrix), 1))
-        self.set_content(
-            side_by_side((left, 4), (stacked((card(self.tabs), 8), (card(self._behind, self.paragraphs), 3)), 5))
-        )
+        self.pooled.clicked.connect(self._reanalyse)
+        note = label("Anything but what was frozen before the scan is labelled exploratory.", "muted")
+        again = button("Analyse again by the plan", self._follow_plan)
+        self.set_settings(column(row(field("Estimator", self.estimator), None), row(self.pooled, note, None, again)))
+        self.tabs, self.truth, self.chapters = QTabWidget(), Truth(), dict[str, Chapter]()
+        self.tabs.addTab(self.truth, "Found beside the truth")
+        self.tabs.setTabVisible(0, False)
+        self.tabs.currentChanged.connect(self._show_link)
+        self.behind, self.paragraphs = label(role="caption"), QPlainTextEdit(readOnly=True)
+        self.paragraphs.setMinimumHeight(44)
+        self.behind.setMinimumWidth(1)
+        self.paragraphs.setAccessibleName("The paragraphs behind the selection")
+        content = stacked((card(self.tabs), 9), (card(self.behind, self.paragraphs), 2))
+        self.set_content(content)
+        content.setMinimumHeight(_LEAST_HEIGHT)
+
+    @property
+    def _analysis(self) -> Analysis:
+        """The one asked for, or the nearest to it."""
+        simulated = self.session.selection.simulated
+        return min(self._analyses, key=lambda own: (own.simulated != simulated, own.plan != self._plan))
 
     def load(self) -> Empty | None:
         project, subject = self.session.project, self.session.selection.subject
-        found = {simulated: own for simulated in (False, True) if (own := load_analysis(project, subject, simulated))}
-        self._stories = load_frozen(project, subject)
-        self._empty_add.setVisible(bool(self._stories))
-        self._analysis = analysis = found.get(self.session.selection.simulated) or next(iter(found.values()), None)
-        self.estimator.setEnabled(analysis is not None)
-        if analysis is None:
-            if not self._stories and not any(story.is_approved for story in load_stories(project, subject)):
+        self._analyses = [own for simulated in (False, True) for own in load_analyses(project, subject, simulated)]
+        self._may_add = bool(load_frozen(project, subject))
+        self._empty_add.setVisible(self._may_add)
+        if not self._analyses:
+            self._results = self._asked = None
+            if not self._may_add and not any(story.is_approved for story in load_stories(project, subject)):
                 return self.needs(Step.STORIES, "an approved story")
             text = (
                 "Drop the follow-up scans here once the stories are exported and scanned. "
                 "Until then, a virtual participant can try the design."
             )
+            rehearse = partial(commands.rehearse, self.session)
             return Empty(
-                "Did the stories drive their targets?",
-                text,
-                ("Rehearse with a virtual participant", partial(rehearse, self.session)),
+                "Did the stories drive their targets?", text, ("Rehearse with a virtual participant", rehearse)
             )
-        refill(
-            self.source,
-            {simulated: "Simulated" if simulated else "Measured" for simulated in found},
-            analysis.simulated,
-        )
-        self.source.setVisible(len(found) > 1)
-        self.estimator.setCurrentIndex(list(Estimator).index(analysis.estimator))
+        analysis, is_several = self._analysis, sum(not own.simulated for own in self._analyses) > 1
+        names = [
+            "Simulated" if own.simulated else f"Measured{f', plan {own.plan}' * is_several}" for own in self._analyses
+        ]
+        refill(self.source, dict(enumerate(names)), [own is analysis for own in self._analyses].index(True))
+        self.source.setVisible(len(names) > 1)
+        self.estimator.setCurrentIndex(list(_ESTIMATORS).index(analysis.rules.estimator))
+        self.pooled.setChecked(not (analysis.plan or analysis.simulated or is_several))
         self.summary.setText(analysing.summarise(analysis))
-        is_demo = demo.is_demo(project)
-        self._warn(analysis, is_demo)
-        self._show_analysis(analysis)
-        if is_demo and not self._found.text():  # the demo ends on this tab
-            self.tabs.setCurrentIndex(1)
-        self.tabs.setTabVisible(1, is_demo)
-        if is_demo:
-            self._show_truth(demo.discoveries(project))
+        if self._asked != (asked := (project, subject, analysis.simulated, analysis.plan, latest_analysis_id(project))):
+            self._asked, self._results = asked, None
+            self.tabs.setEnabled(False)  # what it shows is of another analysis
+            job = Job(lambda _: gather(project, analysis), self._adopt, self.report, "results", self)
+            self.session.views.submit(job)
+        self._warn(analysis)
         return None
 
     def show_selection(self) -> None:
-        assert self._analysis is not None
-        outcomes, selection = self._analysis.outcomes, self.session.selection
-        places = [
-            place
-            for place, own in enumerate(outcomes)
-            if (own.aim.target, own.aim.sense) == (selection.target, selection.sense)
-        ]
-        if max(self._cell) >= len(outcomes) or (places and self._cell[0] not in places):
-            self._cell = (places[0], places[0]) if places else (0, 0)
-        target, written_for = self._cell
-        self.scores.mark(target)
-        self.matrix.mark(*self._cell)
-        aim, value = outcomes[written_for].aim, self._analysis.matrix[target][written_for]
-        response = "has no usable response" if np.isnan(value) else f"responded {value:+.2f} σ"
-        source = " (simulated)" if self._analysis.simulated else ""
-        self._behind.setText(
-            f"{outcomes[target].target} {response}{source} to these paragraphs about “{describe_aim(aim)}”"
-        )
-        stories = [story for story in self._stories if story.name in self._analysis.stories]
-        texts = [f"{story.name}: {own.text}" for story in stories for own in story.paragraphs if aim in own.aims]
-        self.paragraphs.setPlainText("\n\n".join(texts))
+        if self._results:
+            selection, aim = self.session.selection, self._link.aim
+            aims, wanted = self._results.study.aims, (selection.target, selection.sense)
+            if aim not in aims or aim is None or (aim.target, aim.sense) != wanted:
+                chosen = next((own for own in aims if (own.target, own.sense) == wanted), None)
+                self._link = self._link if self._link.run and not aim else Link(chosen)
+            self._show_link()
+
+    def remedy_for(self, error: UserError) -> Remedy | None:
+        form = self._scans_form
+        is_current = form and form.rows and form.where == (self.session.project, self.session.selection.subject)
+        return ("Back to the scans…", form.open) if form and is_current else None
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(bool(self._stories) and event.mimeData().hasUrls())
+        event.setAccepted(self._may_add and event.mimeData().hasUrls())
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self._add_scans([Path(url.toLocalFile()) for url in event.mimeData().urls()])
+        self._add_scans([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
 
-    def _warn(self, analysis: Analysis, is_demo: bool) -> None:
-        again = ("Rehearse again", partial(rehearse, self.session))
+    def _adopt(self, results: Results) -> None:
+        is_first, is_demo = not self.chapters, demo.is_demo(self.session.project)
+        buttons: dict[str, Commands] = {
+            "Maps": {"Mix three…": self._mix},
+            "Runs": {"Exclude…": partial(self._decide, True), "Include": partial(self._decide, False)},
+        }
+        for name, findings in results.chapters.items():
+            if name not in self.chapters:
+                chapter = self.chapters[name] = Chapter(self.session, self._export, buttons.get(name, {}))
+                chapter.linked.connect(self._choose)
+                chapter.spot_clicked.connect(self._choose_spot)
+                self.tabs.insertTab(self.tabs.count() - 1, chapter, name)
+            self.chapters[name].show_findings(findings)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.truth), is_demo)
+        if is_demo:
+            self.truth.show_discoveries(demo.discoveries(self.session.project))
+        if is_first:  # the demo ends on its own tab
+            self.tabs.setCurrentIndex(self.tabs.indexOf(self.truth) if is_demo else 0)
+        self._results = results
+        self.tabs.setEnabled(True)
+        self._warn(results.study.analysis)
+        self.show_selection()
+
+    def _warn(self, analysis: Analysis) -> None:
+        again = ("Rehearse again", partial(commands.rehearse, self.session))
         if is_old_rehearsal(self.session.project, analysis):
             self.notice.say("Simulated, and out of date: the stories or the models have changed since.", again)
-        elif analysis.simulated and is_demo:
+        elif analysis.simulated and demo.is_demo(self.session.project):
             self.notice.say("Simulated. These responses come from a virtual brain, not from a person.")
         elif analysis.simulated:
             text = (
@@ -162,76 +176,81 @@ class ResultsPage(Page):
                 "recordings as the steering model, so these scores are optimistic."
             )
             self.notice.say(text, again)
+        else:
+            notes = [*analysis.departures, *(run_warnings(self._results.study) if self._results else [])]
+            text = " ".join(["Exploratory."] * bool(analysis.departures) + notes[:2])
+            more = f" And {len(notes) - 2} more." * (len(notes) > 2)
+            self.notice.say(text + more, ("See the runs", lambda: self.tabs.setCurrentWidget(self.chapters["Runs"])))
 
-    def _show_analysis(self, analysis: Analysis) -> None:
-        outcomes, driving = analysis.outcomes, "Simulated driving" if analysis.simulated else "Driving"
-        names = [f"{place}. {describe_aim(own.aim)}" for place, own in enumerate(outcomes, 1)]
-        values = np.array([own.driving for own in outcomes])
-        self._bars_title.setText(f"{driving} of each target")
-        self._matrix_title.setText("Every target during every paragraph")
-        self.bars.style_axis(self.bars.item.getAxis("bottom"), f"{driving} (σ)")
-        self.bars.show_values(
-            names,
-            values,
-            [own.q < _FALSE_DISCOVERY_RATE for own in outcomes],
-            np.array([own.chance for own in outcomes]),
-        )
-        self.matrix.name_unit(f"{driving} (σ)")
-        self.matrix.show_values(names, names, np.array(analysis.matrix), np.eye(len(names), dtype=bool))
-        self.scores.fill(
-            [
-                Column("Target", [own.target for own in outcomes], width=110),
-                Column("Explanation", [describe_aim(own.aim) for own in outcomes]),
-                Column(f"{driving} (σ)", values, "+.2f", 150 if analysis.simulated else 100),
-                Column(
-                    "p",
-                    [own.p for own in outcomes],
-                    ".2g",
-                    66,
-                    "One-sided, from permuting the paragraphs' labels. A large p is inconclusive, not a failure.",
-                ),
-                Column("q", [own.q for own in outcomes], ".2g", 66, "Benjamini-Hochberg, across all these targets"),
-            ]
-        )
+    def _show_link(self) -> None:
+        if self._results:
+            if isinstance(chapter := self.tabs.currentWidget(), Chapter):
+                chapter.follow(self._link)
+            caption, text = behind(self._results.study, self._results.maps, self._link)
+            self.behind.setText(caption)
+            self.paragraphs.setPlainText(text)
 
-    def _show_truth(self, rows: list[demo.Discovery]) -> None:
-        looks = {True: icon("check-circle", colours().good), False: icon("close-circle", colours().warning)}
-        self._found.setText(demo.summarise_discoveries(rows))
-        self.truth.fill(
-            [
-                Column(
-                    "Hidden truth",
-                    [own.truth for own in rows],
-                    width=130,
-                    icon_of=lambda item: looks[rows[item].found],
-                ),
-                Column("Target", [own.target or "not sampled" for own in rows], width=90),
-                Column("Explanation found", [own.explanation for own in rows]),
-                Column("Simulated driving (σ)", [own.driving for own in rows], "+.2f", 150),
-            ]
-        )
+    def _choose(self, link: Link) -> None:
+        """The other steps follow, to the same target and paragraph."""
+        session, self._link = self.session, replace(link, subject="")
+        if link.subject:
+            simulated = session.selection.simulated
+            session.select_subject(link.subject)
+            session.select(simulated=simulated)
+        if link.aim:
+            session.select(target=link.aim.target, sense=link.aim.sense)
+        if link.voxel is not None:
+            session.select(voxel=link.voxel)
+        if self._results and (place := paragraph_of(self._results.study, link)):
+            session.select(story=place[0], paragraph=place[1])
+        self._show_link()
 
-    def _choose(self, target: int, written_for: int) -> None:
-        assert self._analysis is not None
-        self._cell, aim = (target, written_for), self._analysis.outcomes[target].aim
-        self.session.select(target=aim.target, sense=aim.sense)
-        self.show_selection()
+    def _choose_spot(self, voxel: int, shown: Link | None) -> None:
+        if self._results and self._results.maps is not None:
+            self._choose(link_at(self._results.study, self._results.maps, voxel, shown))
 
     def _choose_source(self) -> None:
-        self.session.select(simulated=self.source.currentData())
+        chosen = self._analyses[self.source.currentIndex()]
+        self._plan = chosen.plan
+        self.session.select(simulated=chosen.simulated)
         self.refresh()
 
     def _add_scans(self, dropped: Sequence[Path] = ()) -> None:
-        ScansForm(self, self.session, dropped).open()
+        if self._scans_form:
+            self._scans_form.deleteLater()
+        self._scans_form, self._plan = ScansForm(self, self.session, dropped), -1
+        self._scans_form.open()
 
     def _reanalyse(self) -> None:
-        if analysis := self._analysis:
-            work = partial(
-                analysing.analyse,
-                self.session.project,
-                analysis.subject,
-                analysis.simulated,
-                Estimator(self.estimator.currentData()),
-                analysis.seed,
+        if self._analyses:
+            commands.reanalyse(
+                self.session, self._analysis, Estimator(self.estimator.currentData()), self.pooled.isChecked()
             )
-            self.session.start(self.step, lambda _: work(), analysing.summarise)
+
+    def _follow_plan(self) -> None:
+        if self._analyses:
+            commands.reanalyse(self.session, self._analysis)
+
+    def _decide(self, excluded: bool) -> None:
+        if not (name := self._link.run):
+            raise UserError("Choose a run in the table first.")
+        decide = partial(commands.decide_on_run, self.session, self._analysis, name, excluded)
+        if excluded:
+            asking.LineForm(self, f"Exclude {name}", "The reason, which goes into the report", "Exclude", decide).open()
+        else:
+            decide()
+
+    def _next_round(self) -> None:
+        commands.NextRoundForm(self, self.session, self._analysis, self.may_spend).open()
+
+    def _mix(self) -> None:
+        def show_again() -> None:
+            self._asked = None
+            self.refresh()
+
+        if self._results:
+            commands.MixForm(self, self._results.study, show_again).open()
+
+    def _export(self, shape: Shape) -> None:
+        if self._results:
+            commands.export_shape(self, self.session, self._results.study, shape)

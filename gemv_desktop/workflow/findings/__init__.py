@@ -1,0 +1,1 @@
+"""Every analysis, described once as charts and tables for the window, the report and `gemv table`."""

@@ -1,0 +1,82 @@
+"""Which findings there are, in the order in which to read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gemv_desktop.arrays import Floats
+from gemv_desktop.project.analyses import Analysis, load_maps
+from gemv_desktop.project.file import Project
+from gemv_desktop.spreadsheet import to_csv
+from gemv_desktop.workflow.findings import brains, designs, driving, factors, runs, subjects
+from gemv_desktop.workflow.findings.shapes import Field, Finding, Sheet
+from gemv_desktop.workflow.findings.study import Study
+
+SHEETS = {
+    "driving": driving.VERDICT_FIELDS,
+    "responses": driving.RESPONSE_FIELDS,
+    "predictors": driving.PREDICTOR_FIELDS,
+    "ngrams": factors.NGRAM_FIELDS,
+    "alternatives": factors.ALTERNATIVE_FIELDS,
+    "breakdown": factors.BREAKDOWN_FIELDS,
+    "regions": brains.REGION_FIELDS,
+    "meanings": designs.MEANING_FIELDS,
+    "pairs": designs.PAIR_FIELDS,
+    "patterns": designs.PATTERN_FIELDS,
+    "scans": runs.SCAN_FIELDS,
+}
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    maps: Floats | None  # (aims, voxels) in σ
+    chapters: dict[str, list[Finding]]
+
+
+def gather(project: Project, analysis: Analysis) -> Results:
+    study, maps = Study(project, analysis), load_maps(project, analysis)
+    return Results(study, maps, _describe(study, maps))
+
+
+def _describe(study: Study, maps: Floats | None) -> dict[str, list[Finding]]:
+    return {
+        "Verdicts": [driving.verdicts(study)],
+        "Matrix": [driving.matrix(study)],
+        "Maps": [brains.maps(study, maps)],
+        "What mattered": [
+            driving.predictors(study),
+            factors.key_ngrams(study),
+            factors.other_voxels(study),
+            factors.breakdown(study),
+        ],
+        "Designs": [
+            brains.regions(study, maps),
+            designs.meanings(study),
+            designs.pairs(study),
+            designs.patterns(study),
+        ],
+        "Runs": [runs.runs(study)],
+        "Subjects": [subjects.subjects(study)],
+    }
+
+
+def find_sheet(study: Study, name: str) -> Sheet | None:
+    shapes = [shape for chapter in _describe(study, None).values() for finding in chapter for shape in finding.shapes]
+    return next((shape for shape in shapes if isinstance(shape, Sheet) and shape.name == name), None)
+
+
+def csv_columns(fields: Sequence[Field]) -> list[str]:
+    keys = [field.key for field in fields]
+    return keys if "subject" in keys else ["subject", *keys, "source", "analysis", "plan"]
+
+
+def csv_rows(analysis: Analysis, sheet: Sheet) -> list[Sequence[object]]:
+    """Each row says whose it is, and whether it is simulated or exploratory."""
+    if len(csv_columns(sheet.fields)) == len(sheet.fields):
+        return list(sheet.rows)
+    standing = subjects.source_of(analysis), subjects.standing_of([analysis]), analysis.plan or None
+    return [(analysis.subject, *row, *standing) for row in sheet.rows]
+
+
+def sheet_csv(analysis: Analysis, sheet: Sheet) -> str:
+    return to_csv(csv_columns(sheet.fields), csv_rows(analysis, sheet))
