@@ -6,6 +6,7 @@ step again must then give the tables, cache and exported files of a run that was
 
 import argparse
 import hashlib
+import importlib
 import io
 import os
 import pkgutil
@@ -45,7 +46,7 @@ EDITS = 15
 class Loop:
     """Each step runs in a fork of this process, which has torch and the models loaded already."""
 
-    def __init__(self, folder: Path, url: str) -> None:
+    def __init__(self, folder: Path, url: str, count: int) -> None:
         self.folder, self.path = folder, folder / "study" / "study.gemv"
         self.receipts = folder / "receipts"  # a line for each thing that the step was told is saved
         self.path.parent.mkdir()
@@ -53,6 +54,7 @@ class Loop:
         self.steps = {name: partial(cli.run, arguments) for name, arguments in steps[:4]}
         self.steps["edit"] = self._edit
         self.steps |= {name: partial(cli.run, arguments) for name, arguments in steps[4:]}
+        self.steps = dict(list(self.steps.items())[:count])
 
     def run(self, step: str, seconds: float = 600) -> bool:
         """Returns whether it had to be killed."""
@@ -139,7 +141,7 @@ def _copy(source: str, target: str) -> None:
 
 def load_everything(url: str) -> None:
     for module in pkgutil.iter_modules(cli.__path__, f"{cli.__name__}."):
-        pkgutil.resolve_name(module.name)
+        importlib.import_module(module.name)
     progress = Progress()
     for name in MODELS:
         models.feature_model(ModelSpec.parse(name), progress)
@@ -189,6 +191,7 @@ def main() -> int:
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--steps", type=int, default=9, help="only the first so many")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     os.environ |= {"GEMV_DEVICE": "cpu", "TOKENIZERS_PARALLELISM": "false"}  # no GPU or thread pool survives a fork
@@ -196,7 +199,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, closing(FakeLlm(varied=False)) as server:
         isolate(Path(folder))
         load_everything(server.url)
-        return int(stress(Loop(Path(folder), server.url), options.kills, random.Random(options.seed)) > 0)
+        loop = Loop(Path(folder), server.url, options.steps)
+        return int(stress(loop, options.kills, random.Random(options.seed)) > 0)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,7 @@ def main() -> int:
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--actions", type=int, default=5000)
+    parser.add_argument("--minutes", type=float, default=120, help="stop after this long")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     faulthandler.enable()
@@ -65,7 +66,7 @@ def main() -> int:
         user = RandomUser(make_study(folder, llm), options.seed)
         confine(patch, folder, llm, [ModelSpec.parse(own) for own in MODELS], random.Random(options.seed))
         threading.Thread(target=watch, args=[user], daemon=True).start()
-        leaked = user.run(options.actions)
+        leaked = user.run(options.actions, 60 * options.minutes)
         with closing(sqlite3.connect(user.project.path)) as file:
             (integrity,) = file.execute("PRAGMA integrity_check").fetchone()
     print(f"{user.done.total()} actions ({', '.join(f'{place} {count}' for place, count in user.done.items())}).")

@@ -31,6 +31,7 @@ _REFUSAL = re.compile(
     r"(assist|comply|fulfil|help (you )?with (that|this)|(write|create|provide|generate|continue) (that|this))",
     re.IGNORECASE,
 )
+_WHOLE_SENTENCES = re.compile(r".*[.!?][\"”’]?(?=\s|$)", re.DOTALL)
 _LONGEST_REFUSAL = 400  # characters; a paragraph that merely starts like one is longer
 
 
@@ -134,6 +135,8 @@ class ServerChat:
             self._room = _ROOM_TO_REASON
         if choice.finish_reason == "content_filter" or (len(text) < _LONGEST_REFUSAL and _REFUSAL.match(text)):
             text = ""
+        elif choice.finish_reason == "length" and not request.one_line and (whole := _WHOLE_SENTENCES.match(text)):
+            text = whole[0]
         return Reply(
             redacted(text).encode(errors="replace").decode(),  # half of a surrogate pair could not be stored
             choice.finish_reason not in ("length", "content_filter"),

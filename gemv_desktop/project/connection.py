@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from gemv_desktop.errors import UserError, first_line
 from gemv_desktop.project.codec import LARGEST_VALUE
@@ -20,7 +20,7 @@ def connected(path: Path, called: Path | None = None) -> Iterator[sqlite3.Connec
     """
     try:
         # mode=rw: a project that has been moved away must not come back as an empty file.
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_SECONDS, uri=True)) as connection:
+        with closing(sqlite3.connect(f"{uri_of(path.absolute())}?mode=rw", BUSY_SECONDS, uri=True)) as connection:
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LARGEST_VALUE)
             connection.executescript(
                 "PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON"
@@ -34,6 +34,12 @@ def connected(path: Path, called: Path | None = None) -> Iterator[sqlite3.Connec
                 f"The project is no longer at {called or path}. Connect its drive, or open it from where it is."
             ) from error
         raise _explain(called or path, error) from error
+
+
+def uri_of(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so a Windows share's server goes into the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 def damaged(path: Path, reason: str) -> UserError:

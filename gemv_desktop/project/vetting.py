@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gemv_desktop.errors import UserError, first_line
 from gemv_desktop.project import schema
-from gemv_desktop.project.connection import connected, damaged, foreign
+from gemv_desktop.project.connection import connected, damaged, foreign, uri_of
 
 LARGEST_FILE = 20 * 10**9  # bytes
 _JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
@@ -25,7 +25,7 @@ def vet(path: Path) -> int:
     if path.stat().st_size > LARGEST_FILE:
         raise UserError(f"{path} is larger than a project can be ({LARGEST_FILE // 10**9} GB). Choose another file.")
     # An ordinary connection would finish another program's interrupted work. This look may fail on a sound file.
-    unlocked = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    unlocked = f"{uri_of(path.absolute())}?mode=ro&immutable=1"
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(unlocked, uri=True)) as connection:
         _require_ours(path, connection)
     _require_own_journal(path)

@@ -127,9 +127,9 @@ def test_a_story_may_sound_like_a_refusal(server, text):
     assert say(server.url)[0].text == text
 
 
-def test_a_reply_that_stays_cut_off_is_marked_and_counted_twice(server):
-    in_turn(server, (200, completion("She went to", "length")))
-    assert say(server.url) == [Reply("She went to", False, 20, 10)]
+def test_a_reply_that_stays_cut_off_ends_with_its_last_whole_sentence(server):
+    in_turn(server, (200, completion("He said “Go.” She went to", "length")))
+    assert say(server.url) == [Reply("He said “Go.”", False, 20, 10)]
 
 
 @pytest.mark.parametrize("thought", [None, "<think>Let me"])

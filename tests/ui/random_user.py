@@ -1,6 +1,7 @@
 """Clicks, types and quits at random. It finds widgets by their Qt class, so it reaches any page."""
 
 import logging
+import math
 import random
 import socket
 import subprocess
@@ -113,7 +114,7 @@ class RandomUser(logging.Handler):
             self.faults[cause] = report
             print(f"FAULT after {' → '.join(self.recent)}:\n{report}", flush=True)
 
-    def run(self, actions):
+    def run(self, actions, seconds=math.inf):
         """Returns the threads that outlived the last window."""
         threads, logger = set(threading.enumerate()), logging.getLogger("gemv_desktop")
         logger.addHandler(self)
@@ -122,7 +123,8 @@ class RandomUser(logging.Handler):
         escape.start()
         self.ui = Driver(self.project)
         try:
-            for _ in range(actions):
+            deadline = time.monotonic() + seconds
+            while self.done.total() < actions and time.monotonic() < deadline:
                 self._act()
                 self._wait()
         finally:

@@ -8,6 +8,7 @@ import threading
 import time
 import zipfile
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
@@ -196,6 +197,11 @@ def test_changes_by_another_program_are_noticed_and_ones_own_are_not(project):
     run_sql(project.path, f"INSERT INTO settings VALUES ('other', '\"{'x' * 9000}\"')")
     project.save_setting("kept", 9)  # must not hide it
     assert project.outside_changes() == seen + 1
+
+
+def test_any_path_can_hold_a_project(tmp_path):
+    Project.open_or_create(tmp_path / "100% née #1 & mode=ro.gemv").save_setting("kept", 7)
+    assert connection.uri_of(PureWindowsPath(r"\\lab\fmri\a b.gemv")) == "file:////lab/fmri/a%20b.gemv"
 
 
 def test_a_locked_project_says_so(project, monkeypatch):
