@@ -26,6 +26,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--voxels", type=int, default=95_000)
     parser.add_argument("--cpu", action="store_true", help="time draws by CPU time, for a busy machine")
+    parser.add_argument("--parcels", type=int, default=0, help="also outline an atlas of so many regions")
+    parser.add_argument("--marks", type=int, default=17)
     options = parser.parse_args()
     if (folder := shipped_subject()) is None:
         print("Skipped: pycortex is not installed.")
@@ -49,7 +51,9 @@ def main() -> None:
     app, canvas, random = QApplication([]), Canvas(), np.random.default_rng(0)
     canvas.resize(1000, 560)
     canvas.show()
-    flat, slicer = flatmap.sheet(lines, {}), Slicer(grid, regions)
+    nearest = scipy.spatial.KDTree(random.choice(grid.millimetres, options.parcels + 1)).query(grid.millimetres)[1]
+    parcels = {f"parcel {number}": np.flatnonzero(nearest == number) for number in range(options.parcels)}
+    flat, slicer = flatmap.sheet(lines, parcels), Slicer(grid, regions | parcels)
     clock = time.process_time if options.cpu else time.perf_counter
     maps = {
         "scalar": lambda: ScalarMap("", random.standard_normal(grid.columns), threshold=0.5),
@@ -63,7 +67,7 @@ def main() -> None:
                 brain_map, start = make(), clock()
                 canvas.show_sheet(flat if view == "flatmap" else slicer.sheet(random.choice(grid.millimetres)))
                 canvas.show_colours(brain_map.colours())
-                canvas.show_marks(dict.fromkeys(range(0, grid.columns, grid.columns // 17), "a target"), 0)
+                canvas.show_marks(dict.fromkeys(range(0, grid.columns, grid.columns // options.marks), "a target"), 0)
                 app.processEvents()
                 times.append(1000 * (clock() - start))
             print(f"A new {name} map on the {view}: median {np.median(times[2:]):.0f} ms, most {max(times[2:]):.0f} ms")

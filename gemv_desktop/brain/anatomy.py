@@ -29,6 +29,10 @@ class Anatomy:
     def is_drawable(self) -> bool:
         return bool(self.flat_sheet or self.slicer)
 
+    def known(self, marks: Mapping[int, str]) -> dict[int, str]:
+        """Without those of columns that the subject no longer has."""
+        return {column: text for column, text in marks.items() if column < self.space.columns}
+
     def regions_of(self, column: int) -> list[str]:
         return [
             name
@@ -43,7 +47,9 @@ class Anatomy:
         regions = ", ".join(self.regions_of(column))
         parts = [f"{side} {regions or ('hemisphere' if side else '')}".strip()]
         if isinstance(self.space, Grid):
-            parts.append("x {}, y {}, z {} mm".format(*self.space.millimetres[column].round().astype(int)))
+            parts.append(
+                "x {}, y {}, z {} mm".format(*self.space.millimetres[column].round().astype(int)).replace("-", "−")
+            )
         elif side:
             parts.append(f"vertex {self.space.vertices[column]}")
         return " · ".join(filter(None, parts))

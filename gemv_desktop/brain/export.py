@@ -63,7 +63,7 @@ def _write_nifti(grid: Grid, brain_map: BrainMap, path: Path) -> Path:
 
 def _write_gifti(space: Vertices, brain_map: BrainMap, path: Path) -> list[Path]:
     """A file for each hemisphere, since that is what other software reads."""
-    from nibabel import gifti
+    from nibabel.gifti import gifti
 
     stem, contents = path.stem.removesuffix(".func"), {}
     values = brain_map.values.astype(np.float32).reshape(space.columns, -1)

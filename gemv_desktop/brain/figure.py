@@ -17,7 +17,7 @@ from gemv_desktop.errors import UserError
 _WIDTH, _TITLE_HEIGHT, _BAR_HEIGHT, _KEY_ROW = 7.2, 0.3, 0.55, 0.16  # inches
 _LABEL_POINTS = 5.5
 _KEY_COLUMNS, _KEY_LETTERS = 3, 48
-_DRAWING = threading.Lock()  # matplotlib's settings are global
+DRAWING = threading.Lock()  # matplotlib's settings are global
 
 
 def draw_figure(
@@ -36,7 +36,7 @@ def draw_figure(
     import matplotlib  # slow to import
     from matplotlib.figure import Figure
 
-    marks = marks or {}
+    marks = anatomy.known(marks or {})
     if anatomy.flat_sheet and not slices:
         sheet = anatomy.flat_sheet
     elif anatomy.slicer and isinstance(anatomy.space, Grid):
@@ -52,7 +52,7 @@ def draw_figure(
     key_height = _BAR_HEIGHT if is_scalar else _KEY_ROW * (1 + -(-len(key) // _KEY_COLUMNS))
     height = _TITLE_HEIGHT + picture_height + key_height
     content = io.BytesIO()
-    with _DRAWING, matplotlib.rc_context({"text.parse_math": False, "font.size": 7, "pdf.fonttype": 42}):
+    with DRAWING, matplotlib.rc_context({"text.parse_math": False, "font.size": 7, "pdf.fonttype": 42}):
         figure = Figure((_WIDTH, height))
         figure.text(0.5, 1 - _TITLE_HEIGHT / 2 / height, brain_map.title, ha="center", va="center", size=9)
         axes = figure.add_axes((0, key_height / height, 1, picture_height / height))

@@ -19,6 +19,7 @@ _DEPTHS = np.linspace(0, 1, 7)[1:-1]  # where the grey matter is probed, from th
 _NEAR_MM = 8  # as far from the cortex as pycortex's thick mask goes
 _USUAL_VOXEL = 1 / 128  # of a flatmap's height: about 2.5 mm
 _SMOOTHING_STEPS = 12
+_LINE_STEP = 3  # pixels
 _SULCUS_GREY, _GYRUS_GREY = 105, 160
 _TRIANGLES_AT_ONCE = 50_000
 
@@ -53,10 +54,10 @@ class Flatmap:
     def sheet(self, drawn: Mapping[str, Sequence[Floats]], others: Mapping[str, Ints]) -> Sheet:
         """Regions that were `drawn` keep their lines; the `others` are outlined along their voxels."""
         height, width = self.columns.shape
-        lines = [(name, line) for name, own in drawn.items() for line in own]
-        lines.sort(key=lambda entry: -np.ptp(entry[1], axis=0).prod())
-        labels = [Label(name, *(line.min(axis=0) + line.max(axis=0)) / 2) for name, line in lines]
-        outlines = [np.zeros((0, 2)), *(np.vstack([line, [np.nan, np.nan]]) for _, line in lines)]
+        lines = [(name, self._on_cortex(line)) for name, own in drawn.items() for line in own]
+        lines = sorted((own for own in lines if np.isfinite(own[1]).any()), key=lambda own: -len(own[1]))
+        labels = [Label(name, *np.nanmean(line, axis=0)) for name, line in lines]
+        outlines = [np.zeros((0, 2)), *(line for _, line in lines)]
         if others:
             numbers = region_numbers(others, len(self.places))[self.columns]
             middle = int(self.places[self.hemispheres == LEFT, 0].max(initial=0))
@@ -65,6 +66,14 @@ class Flatmap:
             labels[:0] = label_regions(numbers[:, middle:], list(others), middle)
         captions = [Label("Left", 0.04 * width, 0.95 * height), Label("Right", 0.96 * width, 0.95 * height)]
         return Sheet(self.columns, self.curvature, self.places, np.vstack(outlines), labels, captions)
+
+    def _on_cortex(self, line: Floats) -> Floats:
+        """With NaN at its end, and where it was drawn past an edge of the cortex."""
+        along = np.append(0, np.cumsum(np.linalg.norm(np.diff(line, axis=0), axis=1)))
+        steps = np.linspace(0, along[-1], 2 + int(min(along[-1] / _LINE_STEP, self.columns.shape[1])))
+        points = np.column_stack([np.interp(steps, along, own) for own in line.T])
+        points[nearest_voxels(self.curvature.T[..., None], np.pad(points - 0.5, ((0, 0), (0, 1))), 0) == 0] = np.nan
+        return np.vstack([points, [np.nan, np.nan]])
 
 
 def flatten_grid(cortex: Cortex, grid: Grid, transform: Floats, height: int = HEIGHT) -> Flatmap:

@@ -60,7 +60,9 @@ class ScalarMap:
 
     def describe(self, column: int) -> str:
         value = self.values[column]
-        return "no value" if np.isnan(value) else f"{value:.3f} {self.unit}".strip()
+        if np.isnan(value):
+            return "no value"
+        return f"r = {value:.3f}" if self.unit == "r" else f"{value:.2f} {self.unit}".strip()
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ import numpy as np
 
 from gemv_desktop.arrays import Floats, Ints
 from gemv_desktop.brain.slices import Backdrop
-from gemv_desktop.datasets.geometry import named_transform, open_image, read_image
+from gemv_desktop.datasets.geometry import is_listed, named_transform, open_image, read_image
 from gemv_desktop.datasets.space import Grid
 from gemv_desktop.errors import UserError, first_line
 
@@ -91,7 +91,7 @@ def read_anatomical(folder: Path, grid: Grid, transform: Floats) -> Backdrop:
 
 def _surface_file(folder: Path, kind: str, side: str) -> Path | None:
     paths = [folder / "surfaces" / f"{kind}_{side}{suffix}" for suffix in _SUFFIXES]
-    return next((path for path in paths if path.is_file()), None)
+    return next((path for path in paths if is_listed(path)), None)
 
 
 def _read_pair(folder: Path, kind: str) -> tuple[Floats, Ints, int]:

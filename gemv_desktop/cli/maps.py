@@ -15,7 +15,7 @@ from gemv_desktop.workflow import brains, maps
 
 
 def write_map(options: Namespace, progress: Progress) -> None:
-    if not 0 <= options.threshold < math.inf or not (options.limit is None or 0 < options.limit < math.inf):
+    if not 0 <= (options.threshold or 0) < math.inf or not (options.limit is None or 0 < options.limit < math.inf):
         raise UserError("--threshold needs a number of 0 or more, and --limit one above 0.")
     project = Project.open(options.project)
     subject = one_subject(project, options).name
@@ -26,7 +26,8 @@ def write_map(options: Namespace, progress: Progress) -> None:
         say(anatomy.problem)
     brain_map = maps.named_map(project, anatomy, options.name, progress)
     if not isinstance(brain_map, CompositeMap):
-        brain_map = replace(brain_map, threshold=options.threshold, limit=options.limit or brain_map.limit)
+        threshold = brain_map.threshold if options.threshold is None else options.threshold
+        brain_map = replace(brain_map, threshold=threshold, limit=options.limit or brain_map.limit)
     marks = maps.load_marks(project, subject) if options.explained else {}
     for path in export_map(anatomy, brain_map, options.path, marks, options.slices):
         print(path)

@@ -17,7 +17,8 @@ DATABASE = "pycortex-db"
 
 def ds003020_space(root: Path, subject: str, voxels: int) -> Grid | None:
     """None if the subject has no mask in pycortex-db. A mask that is damaged or does not fit is a `UserError`."""
-    masks = sorted((root / DATABASE / subject).glob("transforms/*/mask_thick.nii.gz"))
+    transforms = sorted((root / DATABASE / subject).glob("transforms/*"))
+    masks = [mask for own in transforms if is_listed(mask := own / "mask_thick.nii.gz")]
     if not masks:
         return None
     if len(masks) > 1:
@@ -36,6 +37,11 @@ def ds003020_space(root: Path, subject: str, voxels: int) -> Grid | None:
     backdrop = masks[0].with_name("reference.nii.gz")
     has_reference = backdrop.is_file() and open_image(backdrop).shape == mask.shape
     return Grid.from_mask(mask.get_fdata(), mask.affine, read_image(backdrop).get_fdata() if has_reference else None)
+
+
+def is_listed(path: Path) -> bool:
+    """A file that has not been downloaded yet is a dangling link. Reading it says so, where skipping it would not."""
+    return path.is_file() or path.is_symlink()
 
 
 def named_transform(root: Path, subject: str) -> str:
@@ -73,4 +79,6 @@ def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, zlib.error, ImageFileError, HeaderDataError) as error:
-        raise UserError(f"{path} is not a readable NIfTI image ({first_line(error)}). Export it again.") from error
+        raise UserError(
+            f"{path} is not a readable NIfTI image ({first_line(error)}). Download or export it again."
+        ) from error

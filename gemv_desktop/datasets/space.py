@@ -92,6 +92,6 @@ def same_space(first: Space, second: Space) -> bool:
     if isinstance(first, Grid) and isinstance(second, Grid):
         return first.is_grid_of(second.shape, second.affine) and np.array_equal(first.indices, second.indices)
     if isinstance(first, Vertices) and isinstance(second, Vertices):
-        places = [(own.hemispheres, own.vertices) for own in (first, second)]
-        return first.sizes == second.sizes and np.array_equal(*places)
+        same_sides = first.sizes == second.sizes and np.array_equal(first.hemispheres, second.hemispheres)
+        return same_sides and np.array_equal(first.vertices, second.vertices)
     return False

@@ -17,6 +17,7 @@ VOXELS_EACH = 20
 UNSELECTIVE_VOXELS = 160
 _IN_PATCHES = 0.45  # of the voxels of a head
 _SIGNAL_TO_NOISE = (0.4, 1.2)  # deviations, across voxels
+_MIDDLE_TO_EDGE = (1.2, 0.6)  # the same, within a patch
 _NOISE_MEMORY = 0.3  # from one volume to the next
 _SHARED_NOISE = 0.3
 _BASELINE = 100.0
@@ -62,7 +63,7 @@ def _patches(count: int, places: Floats, random: np.random.Generator) -> tuple[I
     for index, centre in enumerate(centres):
         own = np.flatnonzero(nearest == index)
         own = own[np.argsort(np.linalg.norm(mirrored[own] - centre, axis=1))][: int(_IN_PATCHES * len(places) / count)]
-        truth[own], strengths[own] = index, np.linspace(*_SIGNAL_TO_NOISE, len(own))[::-1]
+        truth[own], strengths[own] = index, np.linspace(*_MIDDLE_TO_EDGE, len(own))
     return truth, strengths
 
 

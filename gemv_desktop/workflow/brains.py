@@ -1,5 +1,6 @@
 """A subject's anatomy, for maps. Slices need only the project file; a flatmap is built once from the surfaces."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import lru_cache
@@ -14,7 +15,7 @@ from gemv_desktop.brain import overlays, pycortex_db
 from gemv_desktop.brain.anatomy import Anatomy
 from gemv_desktop.brain.flatmap import Flatmap, flatten_grid, flatten_vertices
 from gemv_desktop.brain.slices import Backdrop, Slicer, nearest_voxels
-from gemv_desktop.datasets.geometry import DATABASE
+from gemv_desktop.datasets.geometry import DATABASE, is_listed
 from gemv_desktop.datasets.space import Grid, Space
 from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Progress
@@ -139,7 +140,7 @@ def _surfaces(
             transform = pycortex_db.find_transform(folder, space) if isinstance(space, Grid) else np.eye(4)
             key = digest(_FLATMAP_VERSION, space_key, transform, _stamp_of(pycortex_db.surface_files(folder)))
             flatmap = _cached_flatmap(project.cache.within("brains"), key, folder, space, transform)
-            if (path := folder / pycortex_db.OVERLAYS).is_file():
+            if is_listed(path := folder / pycortex_db.OVERLAYS):
                 lines = _lines_of(path, flatmap)
             if isinstance(space, Grid) and (folder / pycortex_db.ANATOMICAL).is_file():
                 backdrop = _cached_backdrop(project.cache.within("brains"), key, folder, space, transform)
@@ -155,12 +156,23 @@ def _cached_flatmap(cache: Cache, key: str, folder: Path, space: Space, transfor
         built = flatten_grid(cortex, space, transform) if isinstance(space, Grid) else flatten_vertices(cortex, space)
         return list(vars(built).values())
 
-    return Flatmap(*cache.get_all([f"{own.name}-{key}" for own in fields(Flatmap)], compute))
+    return Flatmap(*_kept(cache, [f"{own.name}-{key}" for own in fields(Flatmap)], compute))
 
 
 def _cached_backdrop(cache: Cache, key: str, folder: Path, grid: Grid, transform: Floats) -> Backdrop:
     key = digest(key, _stamp_of([folder / pycortex_db.ANATOMICAL]))
     names = [f"anatomical-{own.name}-{key}" for own in fields(Backdrop)]
     return Backdrop(
-        *cache.get_all(names, lambda: list(vars(pycortex_db.read_anatomical(folder, grid, transform)).values()))
+        *_kept(cache, names, lambda: list(vars(pycortex_db.read_anatomical(folder, grid, transform)).values()))
     )
+
+
+def _kept(cache: Cache, names: list[str], compute: Callable[[], list[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """These take only seconds, so a cache that cannot be written is no reason to go without them."""
+    arrays = [array for name in names if (array := cache.load(name)) is not None]
+    if len(arrays) < len(names):
+        arrays = compute()
+        with suppress(UserError):
+            for name, array in zip(names, arrays, strict=True):
+                cache.save(name, array)
+    return arrays

@@ -65,7 +65,7 @@ def _placing(project: Project, subject: Subject, path: Path) -> dict[str, Any]:
     space = load_space(project, subject.name)
     needs_meshes = isinstance(space, Grid) and path.name.lower().endswith(SURFACE_SUFFIXES)
     meshes = brains.columns_under_vertices(project, subject.name) if needs_meshes else None
-    return {"space": space, "voxels": subject.voxels, "meshes": meshes}
+    return {"space": space, "voxels": subject.voxels, "space_name": subject.space_name, "meshes": meshes}
 
 
 def choose_targets(fitted: FittedSubject, choice: TargetChoice, seed: int) -> list[Target]:

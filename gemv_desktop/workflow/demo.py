@@ -19,13 +19,13 @@ from gemv_desktop.encoding.spec import PRESETS
 from gemv_desktop.errors import UserError
 from gemv_desktop.explain.targets import Kind
 from gemv_desktop.progress import Progress
+from gemv_desktop.project.analyses import load_analysis
 from gemv_desktop.project.file import SUFFIX, Project
-from gemv_desktop.project.scans import load_analysis
 from gemv_desktop.project.stories import load_stories
 from gemv_desktop.project.subjects import load_subjects, save_regions
 from gemv_desktop.project.targets import load_explanations, load_targets
 from gemv_desktop.stories.recipe import Effort, Recipe
-from gemv_desktop.workflow import analysing, editing, explaining, exporting, fitting, importing, writing
+from gemv_desktop.workflow import analysing, editing, explaining, exporting, fitting, importing, scan_intake, writing
 from gemv_desktop.workflow.choosing import TargetChoice
 from gemv_desktop.workflow.preferences import LlmChoice
 from gemv_desktop.workflow.steps import Step
@@ -78,8 +78,9 @@ def run_demo(project: Project, llm: LlmChoice, progress: Progress, on_step: Call
         project.path.with_name(f"{project.path.name}-data"),
         demo_transcripts(),
     )
-    progress.stage("Shaping the virtual participant")
-    grid, regions = write_head(folder / DATABASE / SUBJECT, shipped_subject())
+    source = shipped_subject()
+    progress.stage("Giving the virtual participant a brain" if source else "Making a plain head: pycortex is absent")
+    grid, regions = write_head(folder / DATABASE / SUBJECT, source)
     brain = VirtualBrain(demo_selectivities(), list(transcripts.values()), seed, grid.millimetres)
     write_dataset(folder, brain, transcripts, seed, progress)
     importing.import_dataset(project.path, folder, progress)
@@ -103,7 +104,7 @@ def run_demo(project: Project, llm: LlmChoice, progress: Progress, on_step: Call
         files.append((frozen.name, folder / "follow-up" / f"{frozen.name}.hf5"))
         write_responses(files[-1][1], brain.scan(words, planned_clock(TR, words.seconds), random))
     on_step(Step.RESULTS)
-    analysing.add_scans(project, files, progress, simulated=True)
+    scan_intake.add_scans(project, files, progress, simulated=True)
     analysing.analyse(project, SUBJECT, simulated=True)
     project.save_setting(_FINISHED, True)
 

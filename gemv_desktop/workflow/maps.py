@@ -17,14 +17,16 @@ from gemv_desktop.project.targets import Explanation, Verdict, load_explanations
 from gemv_desktop.workflow.atlas import ConceptReach, concept_reach
 from gemv_desktop.workflow.fitted import require_fits
 
+_NOISY_R = 0.1  # the first threshold, which lets the anatomy show between the voxels that are predicted
+
 
 def model_maps(fits: Sequence[Fit], stability: Floats | None) -> dict[str, ScalarMap]:
     """By the names that `gemv map` knows them by."""
     maps = {
-        name: ScalarMap(f"{title}, {fit.spec.short_name}", fit.scores.test_r, "r")
+        name: ScalarMap(f"{title}, {fit.spec.short_name}", fit.scores.test_r, "r", _NOISY_R)
         for (name, title), fit in zip((("test_r", "Test r"), ("checking_r", "Checking r")), fits, strict=False)
     }
-    maps["training_r"] = ScalarMap(f"Training r, {fits[0].spec.short_name}", fits[0].scores.cv_r, "r")
+    maps["training_r"] = ScalarMap(f"Training r, {fits[0].spec.short_name}", fits[0].scores.cv_r, "r", _NOISY_R)
     if stability is not None:
         maps["stability"] = ScalarMap("Stability", stability, "r", limit=1)
     return maps
@@ -37,7 +39,9 @@ def target_map(target: Target, voxels: int) -> ScalarMap:
 
 def concept_map(concept: str, reach: ConceptReach, voxels: int) -> ScalarMap:
     """Only well-predicted voxels have a value."""
-    return ScalarMap(f"Predicted response to “{concept}”", _spread(reach.scores, reach.scored, voxels), "σ")
+    return ScalarMap(
+        f"Predicted response to “{concept}”", _spread(reach.scores, reach.scored, voxels), "σ", threshold=1
+    )
 
 
 def region_map(regions: Mapping[str, Ints], voxels: int) -> CompositeMap:

@@ -16,7 +16,7 @@ def declare(commands: Commands) -> None:
         "name", metavar="MAP", help="test_r, checking_r, training_r, stability, regions, concept:TEXT or target:NAME"
     )
     own.add_argument("path", type=Path, metavar="FILE", help="ending in .nii, .nii.gz, .gii, .png, .svg or .pdf")
-    own.add_argument("--threshold", type=float, default=0.0, metavar="X", help="hide smaller values in a figure")
+    own.add_argument("--threshold", type=float, metavar="X", help="hide smaller values in a figure")
     own.add_argument("--limit", type=float, metavar="X", help="the ends of the colour bar")
     own.add_argument("--slices", action="store_true", help="slices, even where there is a flatmap")
     own.add_argument("--explained", action="store_true", help="ring and name the explained voxels")

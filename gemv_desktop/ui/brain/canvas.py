@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QGraphicsItem, QWidget
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.brain.maps import Colours
@@ -17,6 +17,8 @@ from gemv_desktop.ui.widgets.basic import column
 
 _FEWEST_PIXELS = 20  # of the sheet, across the view when zoomed in
 _MARK_PIXELS = 9
+_MOST_MARKS = 300  # more would bury the map
+_SELECTED = "#3ddc97"
 _LONGEST_LABEL = 130  # pixels
 _MOST_LABELS = 120  # in view at once
 _PIXELS_A_LABEL = 4500  # of the view, so that a small map is not buried under names
@@ -34,6 +36,7 @@ class Canvas(QWidget):
         super().__init__()
         self.is_lassoing = False
         self.sheet: Sheet | None = None
+        self._ringed: list[int] = []
         self._drawn: list[tuple[float, float]] = []
         self.view = pg.GraphicsView(background=colours().surface)
         self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -42,7 +45,8 @@ class Canvas(QWidget):
         self.view.setCentralItem(self.box)
         self._backdrop, self.overlay = (pg.ImageItem(axisOrder="row-major") for _ in range(2))
         self._outlines = pg.PlotCurveItem(pen=pg.mkPen(25, 25, 25, 200), connect="finite")
-        self._crosshair = pg.PlotCurveItem(pen=pg.mkPen("#3ddc97"), connect="pairs")
+        self._outlines.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)  # an atlas has very many
+        self._crosshair = pg.PlotCurveItem(pen=pg.mkPen(_SELECTED, width=2), connect="pairs")
         self._lasso = pg.PlotCurveItem(pen=pg.mkPen(colours().accent, width=2))
         self.rings = pg.ScatterPlotItem(brush=None)
         self._labels = _Labels(self.font())
@@ -77,14 +81,24 @@ class Canvas(QWidget):
         """Rings, dark around light so that they show on any colour."""
         assert self.sheet is not None
         places = self.sheet.places
-        shown = [own for own in marks if own != selected and np.isfinite(places[own, 0])]
+        shown = [own for own in marks if own != selected and np.isfinite(places[own, 0])][:_MOST_MARKS]
+        self._ringed = shown
         chosen = [selected] if selected is not None and np.isfinite(places[selected, 0]) else []
         self.rings.clear()
-        for voxels, size, light in ((shown, _MARK_PIXELS, "w"), (chosen, _MARK_PIXELS + 5, "#3ddc97")):
+        for voxels, size, light in ((shown, _MARK_PIXELS, "w"), (chosen, _MARK_PIXELS + 5, _SELECTED)):
             for colour, width in (("k", 3.5), (light, 1.8)):
                 self.rings.addPoints(pos=places[voxels], size=size, pen=pg.mkPen(colour, width=width), brush=None)
-        named = [Label(marks[own], *places[own]) for own in (*chosen, *shown) if marks.get(own)]
+        named = [Label(marks.get(own, ""), *places[own]) for own in (*chosen, *shown)]
         self._labels.show_labels(self.sheet, named)
+
+    def voxel_at(self, x: float, y: float) -> int | None:
+        """A ring counts as its voxel, which may be too small to hit."""
+        if self.sheet is None:
+            return None
+        distances = np.linalg.norm(self.sheet.places[self._ringed] - (x, y), axis=1) / self.box.viewPixelSize()[0]
+        return (
+            self._ringed[distances.argmin()] if (distances < _MARK_PIXELS / 2 + 1).any() else self.sheet.column_at(x, y)
+        )
 
     def fit(self) -> None:
         self.box.enableAutoRange()
@@ -147,21 +161,25 @@ class _Labels(pg.GraphicsObject):  # type: ignore[misc]
     def paint(self, painter: QPainter, *_: object) -> None:
         if not self._sheet:
             return
-        to_screen, metrics, taken = painter.transform(), QFontMetricsF(self._font), list[QRectF]()
+        to_screen, metrics = painter.transform(), QFontMetricsF(self._font)
         visible, whole = to_screen.mapRect(self.boundingRect()), to_screen.mapRect(QRectF(0, 0, *self._sheet.size))
-        room = min(whole.width() * whole.height() / _PIXELS_A_LABEL, _MOST_LABELS)
+        ring = QRectF(-_MARK_PIXELS / 2, -_MARK_PIXELS / 2, _MARK_PIXELS, _MARK_PIXELS)
+        taken = [ring.translated(to_screen.map(QPointF(own.x, own.y))) for own in self._marks]
+        room = len(taken) + min(whole.width() * whole.height() / _PIXELS_A_LABEL, _MOST_LABELS)
         painter.resetTransform()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setFont(self._font)
         for labels, rise in ((self._sheet.captions, 0), (self._marks, 16), (self._sheet.labels, 0)):
             for label in labels:
+                if len(taken) > room and labels is not self._sheet.captions:
+                    break
                 centre = to_screen.map(QPointF(label.x, label.y)) - QPointF(0, rise)
-                if not visible.contains(centre) or (len(taken) > room and labels is not self._sheet.captions):
+                if not (label.text and visible.contains(centre)):
                     continue
                 text = metrics.elidedText(label.text, Qt.TextElideMode.ElideRight, _LONGEST_LABEL)
                 area = QRectF(0, 0, metrics.horizontalAdvance(text) + 6, metrics.height())
                 area.moveCenter(centre)
-                if not any(area.intersects(other) for other in taken):
+                if labels is self._sheet.captions or not any(map(area.intersects, taken)):
                     taken.append(area)
                     painter.setPen(Qt.PenStyle.NoPen)
                     painter.setBrush(QColor(20, 20, 20, 150))

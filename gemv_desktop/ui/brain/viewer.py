@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QSizePolicy, QStackedWidget, QWidget
 
@@ -80,7 +80,7 @@ class BrainViewer(QWidget):
             self._whose, self.anatomy, self._through, self._selected = whose, None, None, None
             self._note.setText("Laying out the cortex…")
         work = partial(brains.load_anatomy, *whose)
-        session.views.submit(Job(work, self._adopt, lambda error: self._note.setText(str(error)), id(self), self))
+        session.views.submit(Job(work, self._adopt, self._fail, id(self), self))
         self._draw()
 
     def mark(self, voxel: int | None) -> None:
@@ -90,14 +90,15 @@ class BrainViewer(QWidget):
             self._draw()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._draw()
+        QTimer.singleShot(0, self, self._draw)  # nothing is drawn while hidden
 
     def _build_tools(self) -> QWidget:
         self.maps = choice({}, "The map to show")
         self.maps.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.maps.setMinimumContentsLength(6)
         self.maps.activated.connect(self._draw)
-        self.threshold = QDoubleSpinBox(prefix="≥ ", decimals=2, singleStep=0.05, maximum=99, keyboardTracking=False)
+        self.threshold = QDoubleSpinBox(prefix="≥ ", decimals=2, singleStep=0.05, maximum=99)
+        self.threshold.setKeyboardTracking(False)
         self.threshold.setToolTip(tip("Threshold: values closer to zero than this are not shown"))
         self.threshold.setAccessibleName("Threshold")
         self.threshold.valueChanged.connect(self._set_threshold)
@@ -124,9 +125,18 @@ class BrainViewer(QWidget):
             self.problem.say(anatomy.problem if anatomy else "")
             self._draw()
             self.anatomy_changed.emit()
-        if self.is_available != (anatomy is not None):
-            self.is_available = anatomy is not None
-            self.availability_changed.emit(self.is_available)
+        self._set_available(anatomy is not None)
+
+    def _fail(self, error: Exception) -> None:
+        self.anatomy = None
+        self._note.setText(str(error))
+        self._draw()
+        self._set_available(True)  # so that the reason is seen
+
+    def _set_available(self, is_available: bool) -> None:
+        if self.is_available != is_available:
+            self.is_available = is_available
+            self.availability_changed.emit(is_available)
 
     def _shows_slices(self) -> bool:
         own = self.anatomy
@@ -141,6 +151,8 @@ class BrainViewer(QWidget):
         self._stack.setCurrentIndex(int(bool(anatomy and fits and anatomy.is_drawable)))
         if not (anatomy and brain_map and self._stack.currentIndex() and self.isVisible()):
             return
+        if self._selected is not None and self._selected >= anatomy.space.columns:
+            self._selected = None  # of voxels that the subject had before
         if anatomy.slicer and isinstance(anatomy.space, Grid) and self._shows_slices():
             if self._through is None:
                 voxel = self._selected
@@ -149,7 +161,7 @@ class BrainViewer(QWidget):
         elif anatomy.flat_sheet:
             self.canvas.show_sheet(anatomy.flat_sheet)
         self.canvas.show_colours(brain_map.colours())
-        self.canvas.show_marks(self._marks, self._selected)
+        self.canvas.show_marks(anatomy.known(self._marks), self._selected)
         self.key.show_map(brain_map)
         self.slices_button.setVisible(bool(anatomy.slicer and anatomy.flat_sheet))
         self.threshold.setVisible(not isinstance(brain_map, CompositeMap))
@@ -167,11 +179,12 @@ class BrainViewer(QWidget):
         """The voxel under the pointer, or else the selected one."""
         if not (self.anatomy and self.canvas.sheet and self._stack.currentIndex() and (own := self.current_map)):
             return
-        pointed = self.canvas.sheet.column_at(x, y)
+        pointed = self.canvas.voxel_at(x, y)
         voxel, text = self._selected if pointed is None else pointed, _HINTS[self._shows_slices()]
         if voxel is not None:
-            is_hidden = not self._shows_slices() and pointed is None and np.isnan(self.canvas.sheet.places[voxel, 0])
-            parts = [f"Voxel {voxel}: {own.describe(voxel)}", "off the cortex" * is_hidden, self.anatomy.locate(voxel)]
+            is_away = pointed is None and not self._shows_slices() and np.isnan(self.canvas.sheet.places[voxel, 0])
+            parts = [f"Voxel {voxel}: {own.describe(voxel)}", self._marks.get(voxel, ""), self.anatomy.locate(voxel)]
+            parts.insert(1, "only in the slices" if is_away else "")
             text = " · ".join(filter(None, parts))
         self.readout.setText(self.readout.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, self.width()))
         self.readout.setToolTip(tip(text))
@@ -179,7 +192,7 @@ class BrainViewer(QWidget):
     def _click(self, x: float, y: float) -> None:
         if not (self.anatomy and self.canvas.sheet):
             return
-        voxel, through = self.canvas.sheet.column_at(x, y), self._through
+        voxel, through = self.canvas.voxel_at(x, y), self._through
         if voxel is not None:
             self.mark(voxel)
             self.voxel_clicked.emit(voxel)

@@ -44,16 +44,14 @@ class ModelPage(Page):
         self._course_title, self._course_note = label(role="heading"), label(role="muted")
         self.brain = BrainViewer(session)
         self.brain.voxel_clicked.connect(lambda voxel: session.select(voxel=voxel))
-        self._brain_card, self._accuracy = (
-            card(self.brain),
-            card(label("Prediction accuracy", "heading"), self.histogram),
+        brain_card = card(self.brain)
+        brain_card.hide()
+        self.brain.availability_changed.connect(brain_card.setVisible)
+        top = side_by_side((card(label("Prediction accuracy", "heading"), self.histogram), 3), (brain_card, 4))
+        bottom = side_by_side(
+            (card(self.voxels), 3), (card(row(self._course_title, None, self._course_note), self.course), 4)
         )
-        self._brain_card.hide()
-        self.brain.availability_changed.connect(self._arrange)
-        self._top = side_by_side((card(label("Voxels", "heading"), self.voxels), 4), (self._accuracy, 5))
-        self._bottom = side_by_side((card(row(self._course_title, None, self._course_note), self.course), 2))
-        self._top.addWidget(self._brain_card)
-        self.set_content(stacked((self._top, 3), (self._bottom, 2)))
+        self.set_content(stacked((top, 3), (bottom, 2)))
 
     def load(self) -> Empty | None:
         project, subject = self.session.project, self.session.subject
@@ -92,16 +90,6 @@ class ModelPage(Page):
         self._course_title.setText(f"Voxel {voxel}, predicted against measured")
         work = partial(fitting.held_out_time_course, session.project, session.selection.subject, voxel)
         session.views.submit(Job(work, self._show_course, self._show_no_course, "time course", self))
-
-    def _arrange(self, has_brain: bool) -> None:
-        """The map takes the histogram's place, and the histogram moves down."""
-        self._brain_card.setVisible(has_brain)
-        if has_brain:
-            self._bottom.insertWidget(0, self._accuracy)
-            self._bottom.setSizes([3500, 6500])
-        else:
-            self._top.insertWidget(1, self._accuracy)
-        self._top.setSizes([4400, 5600, 0][: self._top.count()])
 
     def _show_voxels(self, stability: Floats | None) -> None:
         steering = self._fits[0].scores
