@@ -15,12 +15,13 @@ from gemv_desktop.datasets.clock import Clock
 from gemv_desktop.datasets.preprocess import detrend_and_trim
 from gemv_desktop.results.conclusions import ALPHA
 from gemv_desktop.results.estimators import Blocks, Estimator, contrast_map
-from gemv_desktop.results.statistics import StoryScores, permutation_test
+from gemv_desktop.results.many_studies import ManyStudies
+from gemv_desktop.results.statistics import StoryScores
 from gemv_desktop.scan.virtual import NoiseSource
 from gemv_desktop.stories.prompting import paragraph_seconds
 from gemv_desktop.stories.recipe import Recipe
 
-TARGETS, DRAWS, PAPER_STORIES, BUILD_UP_SECONDS = 12, 199, 4, 10.0
+TARGETS, DRAWS, BATCH, PAPER_STORIES, BUILD_UP_SECONDS = 12, 199, 50, 4, 10.0
 # One gamma without an undershoot, by its peak in seconds. The estimator's peaks at 5 s and undershoots.
 PEAKS = (3.5, 7.0)
 
@@ -56,21 +57,24 @@ def power_curve(
     blocks, scanned = lay_out(np.full(TARGETS, design.seconds), design.neutral_seconds, units)
     weights, response = contrast_map(blocks, scanned.trimmed(), design.estimator), true_response(blocks, scanned, peak)
     counts = np.arange(1, np.ceil(minutes * 60 / scanned.seconds) + 1, dtype=int)
-    random, found = np.random.default_rng(0), np.zeros(len(counts))
+    random, found = np.random.default_rng(0), np.zeros((studies // BATCH, len(counts)))
     noise = NoiseSource([own.responses for own in recordings], seed=0)
-    for study in range(studies):
-        voxels, stories = random.choice(recordings[0].responses.shape[1], TARGETS, replace=False), []
-        for _ in counts:
+    for batch, shares in enumerate(found):
+        voxels = [random.choice(recordings[0].responses.shape[1], TARGETS, replace=False) for _ in range(BATCH)]
+        tests = ManyStudies(TARGETS, BATCH, DRAWS, seed=batch)
+        for count in counts:
             places = first + random.permutation(TARGETS)
-            scan = zscore(noise.take(len(response))[:, voxels] + effect * response[:, places])
-            stories.append(StoryScores((weights @ scan).T, places[:, None] == np.arange(len(weights)), units))
-        found += [permutation_test(stories[:count], study, DRAWS).mean_p <= ALPHA for count in counts]
-    return counts * scanned.seconds / 60, found / studies
+            scans = np.stack([noise.take(len(response))[:, own] for own in voxels], axis=2)
+            scans = zscore((scans + effect * response[:, places, None]).reshape(len(response), -1))
+            contrasts = (weights @ scans).reshape(-1, TARGETS, BATCH).swapaxes(0, 1)
+            tests.add(StoryScores(contrasts[..., 0], places[:, None] == np.arange(len(weights)), units), contrasts)
+            shares[count - 1] = np.mean(tests.subject_p() <= ALPHA)
+    return counts * scanned.seconds / 60, found.mean(axis=0)
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--studies", type=int, default=1000)
+    arguments.add_argument("--studies", type=int, default=2000)
     arguments.add_argument("--effect", type=float, default=0.3, help="the plateau, in deviations of the noise")
     options, recordings, failed = arguments.parse_args(), training_recordings(), False
     whole = PAPER_STORIES * lay_out(np.full(TARGETS, PAPER.seconds), 0, [])[1].seconds / 60

@@ -1,6 +1,8 @@
 """Real single-presentation BOLD, standing in for scans of stories that the subject never heard."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from common import DATASET
@@ -20,7 +22,11 @@ _MIXTURES = 100
 @dataclass(frozen=True)
 class Recording:
     responses: Floats  # (rows, voxels), z-scored
-    transcript: Transcript
+    words: Path
+
+    @cached_property
+    def transcript(self) -> Transcript:
+        return read_transcript(self.words)
 
     @property
     def clock(self) -> Clock:
@@ -38,7 +44,7 @@ def training_recordings() -> list[Recording]:
             read_responses(path.parents[1] / own / path.name, slice(None)) for own in ("UTS03", "UTS03c")
         )
         responses = zscore(np.hstack([components, concepts, components @ mix]))
-        recordings.append(Recording(responses, read_transcript(root / "TextGrids" / f"{path.stem}.TextGrid")))
+        recordings.append(Recording(responses, root / "TextGrids" / f"{path.stem}.TextGrid"))
     return recordings
 
 

@@ -11,7 +11,7 @@ from gemv_desktop.datasets.preprocess import detrend_and_trim
 from gemv_desktop.progress import Progress
 from gemv_desktop.results.conclusions import ALPHA
 from gemv_desktop.results.estimators import Blocks, Estimator, block_response, contrast_map
-from gemv_desktop.results.orders import p_values
+from gemv_desktop.results.many_studies import ManyStudies
 from gemv_desktop.results.statistics import StoryScores, benjamini_hochberg
 from gemv_desktop.scan.virtual import NoiseSource
 
@@ -57,18 +57,14 @@ def simulate_power(
     by_subject, by_target = np.zeros(count), np.zeros((2, count, targets))
     progress.stage("Simulating the study", len(batches) * count)
     for batch in batches:
-        # The permutation test of `results.statistics`, for many studies at once and after every story.
-        sums, counts = np.zeros((targets, _DRAWS + 1, _STUDIES_AT_ONCE)), np.zeros(targets)
+        tests = ManyStudies(targets, _STUDIES_AT_ONCE, _DRAWS, seed * len(batches) + batch)
         for scan, turn in enumerate(turns):
-            story = effects[turn]
-            places = story.places(seed, batch * count + scan, _DRAWS + _STUDIES_AT_ONCE)
-            noises = [(maps[turn] @ source.take(maps[turn].shape[1]))[order] for order in places[_DRAWS + 1 :]]
-            contrasts = np.ascontiguousarray(np.transpose(noises)) + story.contrasts[:, :, None]
-            for target, paragraph in zip(*np.nonzero(story.owned), strict=True):
-                sums[target] += contrasts[target, places[: _DRAWS + 1, paragraph]]
-            counts += story.owned.sum(axis=1)
-            by_subject[scan] += np.mean(p_values(np.tensordot(1 / np.maximum(counts, 1), sums, 1)) <= alpha)
-            p = p_values(sums.swapaxes(0, 1)).T
+            story, weights = effects[turn], maps[turn]
+            orders = story.places(seed, (batch + 1) * count + scan, _STUDIES_AT_ONCE)[1:]
+            noises = [(weights @ source.take(weights.shape[1]))[order] for order in orders]
+            tests.add(story, np.transpose(noises) + story.contrasts[:, :, None])
+            by_subject[scan] += np.mean(tests.subject_p() <= alpha)
+            p = tests.target_p()
             by_target[:, scan] += np.mean(np.array([benjamini_hochberg(p), p]) <= alpha, axis=1)
             progress.advance()
     minutes = np.cumsum([clocks[turn].seconds / 60 for turn in turns])
@@ -111,4 +107,4 @@ def _as_measured(story: PlannedStory, weights: Floats, scanned: Clock) -> StoryS
     boxcars = detrend_and_trim(block_response(story.blocks.starts, story.blocks.ends, scanned.row_times), scanned)
     gains = np.einsum("pr,rp->p", weights, boxcars)  # 1 for the regression; NaN for what trimming takes
     contrasts = np.nan_to_num(story.effects.contrasts) * gains
-    return replace(story.effects, contrasts=contrasts, owned=story.effects.owned & np.isfinite(gains), text=-1)
+    return replace(story.effects, contrasts=contrasts, text=-1)

@@ -7,6 +7,7 @@ from gemv_desktop.datasets.clock import planned_clock
 from gemv_desktop.datasets.preprocess import detrend_and_trim
 from gemv_desktop.progress import Progress
 from gemv_desktop.results.estimators import Blocks, Estimator, block_response, contrast_map
+from gemv_desktop.results.many_studies import ManyStudies
 from gemv_desktop.results.statistics import StoryScores, permutation_test
 from gemv_desktop.scan.power import PlannedStory, information_rate, simulate_power, with_length
 
@@ -39,6 +40,17 @@ def test_power_is_that_of_the_real_test():
     assert simulated.subject[2] == pytest.approx(np.mean([own.mean_p <= 0.05 for own in tests]), abs=0.09)
     np.testing.assert_allclose(simulated.targets[2], np.mean([own.q <= 0.05 for own in tests], axis=0), atol=0.1)
     np.testing.assert_allclose(simulated.uncorrected[2], np.mean([own.p <= 0.05 for own in tests], axis=0), atol=0.09)
+
+
+def test_many_studies_at_once_give_each_ones_p():
+    contrasts = np.einsum("pr,snrt->stpn", WEIGHTS, np.reshape(NOISE[:6], (2, 3, 200, -1))[:, :, : len(BOXCARS)])
+    contrasts[1, :, 2] = np.nan
+    many = ManyStudies(TARGETS, 3, 99, seed=4)
+    for story in contrasts:
+        many.add(StoryScores(story[..., 0], OWNED, UNITS), story)
+    each = [permutation_test([StoryScores(own[..., n], OWNED, UNITS) for own in contrasts], 4, 99) for n in range(3)]
+    assert many.subject_p().tolist() == [own.mean_p for own in each]
+    assert many.target_p().tolist() == [own.p.tolist() for own in each]
 
 
 def test_without_an_effect_power_is_the_level():
