@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CONSTRAINTS = ROOT / "constraints.txt"
 TORCH_BUILDS = ("auto", "cpu", "cu126", "cu130")
 
+_EXTRAS = ("surfaces", "speech")
 _OLDEST_PYTHON = (3, 11)
 _TORCH_INDEX = "https://download.pytorch.org/whl"
 _BUILD_ON_PYPI = {"linux": "cu130", "win32": "cpu", "darwin": "cpu"}  # the last can also use Apple's GPU
@@ -94,7 +95,7 @@ class Environment:
 
         declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
         missing = []
-        for extra in sorted(declared.keys() - {"dev"}):
+        for extra in _EXTRAS:
             say(f"Installing the optional part for {extra}: {', '.join(declared[extra])}.")
             if not self._install(*declared[extra], quiet=True):
                 say("It cannot be installed here. Everything else works without it.")
