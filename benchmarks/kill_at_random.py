@@ -11,6 +11,7 @@ import io
 import os
 import pkgutil
 import random
+import re
 import select
 import shutil
 import signal
@@ -101,9 +102,10 @@ class Loop:
         for folder in (Project(self.path).cache.folder, self.path.parent / "stimuli"):
             for path in folder.rglob("*"):
                 if path.is_file() and not path.name.startswith(SCRATCH_PREFIX):
-                    found[str(path.relative_to(self.path.parent))] = hashlib.sha1(path.read_bytes()).hexdigest()
+                    content = path.read_bytes() if path.suffix == ".npy" else _undated(path)
+                    found[str(path.relative_to(self.path.parent))] = hashlib.sha1(content).hexdigest()
         if (report := self.path.parent / "report.html").exists():
-            found["end of the report"] = report.read_text(encoding="utf-8")[-200:]
+            found["end of the report"] = _undated(report)[-200:].hex()
         return found
 
     def _be_child(self, step: str) -> None:
@@ -133,6 +135,10 @@ class Loop:
     def _note(self, receipt: str) -> None:
         with self.receipts.open("a") as receipts:
             receipts.write(f"{receipt}\n")
+
+
+def _undated(path: Path) -> bytes:
+    return re.sub(rb"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?", b"", path.read_bytes())
 
 
 def _copy(source: str, target: str) -> None:

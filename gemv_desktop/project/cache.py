@@ -132,7 +132,7 @@ class Cache:
         return [] if self._is_linked(self.folder) else [Path(folder) for folder, _, _ in os.walk(self.folder)]
 
     def _files(self) -> dict[Path, os.stat_result]:
-        files = {}
+        files: dict[Path, os.stat_result] = {}
         for folder in self._folders():
             with suppress(OSError):
                 files |= {path: path.lstat() for path in folder.glob("*.npy")}
