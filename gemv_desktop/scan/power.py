@@ -63,12 +63,12 @@ def simulate_power(
             orders = story.places(seed, (batch + 1) * count + scan, _STUDIES_AT_ONCE)[1:]
             noises = [(weights @ source.take(weights.shape[1]))[order] for order in orders]
             tests.add(story, np.transpose(noises) + story.contrasts[:, :, None])
-            by_subject[scan] += np.mean(tests.subject_p() <= alpha)
+            by_subject[scan] += np.sum(tests.subject_p() <= alpha)
             p = tests.target_p()
-            by_target[:, scan] += np.mean(np.array([benjamini_hochberg(p), p]) <= alpha, axis=1)
+            by_target[:, scan] += np.sum(np.array([benjamini_hochberg(p), p]) <= alpha, axis=1)
             progress.advance()
     minutes = np.cumsum([clocks[turn].seconds / 60 for turn in turns])
-    return PowerCurves(minutes, by_subject / len(batches), *by_target / len(batches))
+    return PowerCurves(minutes, by_subject / STUDIES, *by_target / STUDIES)
 
 
 def information_rate(
