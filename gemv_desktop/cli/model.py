@@ -13,7 +13,8 @@ from gemv_desktop.workflow import fitting
 
 def fit_models(options: Namespace, progress: Progress) -> None:
     project = Project.open(options.project)
-    for warning in fitting.fit_models(project, list(map(ModelSpec.parse, options.model)), progress, options.subject):
+    specs = [ModelSpec.parse(text) for text in options.model]
+    for warning in fitting.fit_models(project, specs, progress, options.subject, options.plain):
         say(warning)
     for subject in choose_subjects(project, options.subject):
         for fit in load_fits(project, subject.name):

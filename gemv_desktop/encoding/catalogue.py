@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gemv_desktop.arrays import Floats
-from gemv_desktop.encoding.design import Scaling, sum_over_delays
+from gemv_desktop.encoding.design import TIME_COURSES, Scaling
 from gemv_desktop.progress import Progress
 
 LONGEST_NGRAM = 3
@@ -52,8 +52,9 @@ def distinct_ngrams(stories: Iterable[Sequence[str]]) -> list[str]:
 
 
 def directions_of(weights: Floats, scaling: Scaling) -> Floats:
-    """(targets, width): ridge weights (targets, delays × width) as they apply to one unscaled state."""
-    return sum_over_delays(weights / scaling.deviation)
+    """(targets, width): ridge weights (targets, time courses × width) summed over delays, for one unscaled state."""
+    by_course = (weights / scaling.deviation).reshape(len(weights), TIME_COURSES, len(scaling.mean) // TIME_COURSES)
+    return np.asarray(scaling.courses.sum(axis=1) @ by_course)
 
 
 def without_outliers(states: Floats) -> Floats:

@@ -28,28 +28,34 @@ class Fit:
     spec: ModelSpec
     model_stamp: str
     data_digest: str
+    plain: bool  # the paper's delays and ridge, with no prior
     scaling: Scaling
     scores: VoxelScores
 
 
 def save_fit(
-    project: Project, subject: Subject, spec: ModelSpec, model_stamp: str, scaling: Scaling, scores: VoxelScores
+    project: Project,
+    subject: Subject,
+    spec: ModelSpec,
+    model_stamp: str,
+    plain: bool,
+    scaling: Scaling,
+    scores: VoxelScores,
 ) -> Fit:
     """It has no role until `assign_roles`."""
     arrays = {**vars(scaling), **vars(scores)}
-    row = _identity(subject, spec, model_stamp) | {name: pack(array) for name, array in arrays.items()}
+    identity = {
+        "subject": subject.name,
+        "model": spec.name,
+        "layer": spec.layer,
+        "model_stamp": model_stamp,
+        "data_digest": subject.digest,
+        "plain": plain,
+    }
     with project.writing() as database:
-        database.table("fits").insert(row, ignore=True)
-    fit = find_fit(project, subject, spec, model_stamp)
-    assert fit is not None
-    return fit
-
-
-def find_fit(project: Project, subject: Subject, spec: ModelSpec, model_stamp: str) -> Fit | None:
-    identity = _identity(subject, spec, model_stamp)
-    with project.reading() as database:
-        rows = database.table("fits").rows_where(" AND ".join(f"{name} = :{name}" for name in identity), identity)
-        return next(map(_fit, rows), None)
+        table = database.table("fits")
+        table.insert(identity | {name: pack(array) for name, array in arrays.items()}, ignore=True)
+        return _fit(next(table.rows_where(" AND ".join(f"{name} = :{name}" for name in identity), identity)))
 
 
 def assign_roles(project: Project, fits: Sequence[Fit]) -> None:
@@ -84,16 +90,6 @@ def load_stability(project: Project, fits: Sequence[Fit]) -> Floats | None:
     return unpack(row[0]) if row else None
 
 
-def _identity(subject: Subject, spec: ModelSpec, model_stamp: str) -> dict[str, Any]:
-    return {
-        "subject": subject.name,
-        "model": spec.name,
-        "layer": spec.layer,
-        "model_stamp": model_stamp,
-        "data_digest": subject.digest,
-    }
-
-
 def _fit(row: dict[str, Any]) -> Fit:
     return Fit(
         row["id"],
@@ -101,6 +97,7 @@ def _fit(row: dict[str, Any]) -> Fit:
         ModelSpec(row["model"], row["layer"]),
         row["model_stamp"],
         row["data_digest"],
-        Scaling(unpack(row["mean"]), unpack(row["deviation"])),
+        bool(row["plain"]),
+        Scaling(unpack(row["mean"]), unpack(row["deviation"]), unpack(row["courses"])),
         VoxelScores(unpack(row["test_r"]), unpack(row["cv_r"]), unpack(row["penalties"])),
     )

@@ -7,7 +7,7 @@ from itertools import chain
 
 import psutil
 
-from gemv_desktop.encoding.design import DELAYS
+from gemv_desktop.encoding.design import TIME_COURSES
 from gemv_desktop.encoding.folds import FOLDS
 from gemv_desktop.encoding.spec import KNOWN_MODELS, ModelSpec, resolve_layer
 from gemv_desktop.explain.sasc import CANDIDATES
@@ -76,12 +76,12 @@ def estimate_fit(project: Project, specs: Sequence[ModelSpec], progress: Progres
         held += parameters * device.fast_dtype.itemsize
         for subject in (own for own in subjects if own not in done):
             rows = sum(run.clock.rows for run in subject.training)
-            side = min(rows, width * len(DELAYS))
+            side = min(rows, width * TIME_COURSES)
             once = 2 * rows * side**2 + 12 * (FOLDS + 1) * side**3
             seconds += 3 + (once + subject.voxels * side * (2 * rows + 4 * side)) / exact
             seconds += subject.voxels * (4 * FOLDS * side**2 / fast + rows / 1.5e8)
             block = min(VOXEL_BLOCK, subject.voxels)
-            peak = max(peak, 4 * (rows * width * len(DELAYS) + 3 * (FOLDS + 1) * side**2 + 2 * rows * block))
+            peak = max(peak, 4 * (rows * width * TIME_COURSES + 3 * (FOLDS + 1) * side**2 + 2 * rows * block))
     return FitEstimate(specs, seconds, held + peak, device.name)
 
 

@@ -18,7 +18,8 @@ from gemv_desktop.project.fits import Fit, load_fits
 from gemv_desktop.project.subjects import load_subject
 from gemv_desktop.workflow.catalogues import cross_covariance, load_catalogue, load_scorer
 from gemv_desktop.workflow.recordings import require_unchanged
-from gemv_desktop.workflow.training import Training, stacked_responses
+from gemv_desktop.workflow.stacking import stacked_responses
+from gemv_desktop.workflow.training import Training
 
 
 def require_fits(project: Project, subject: str) -> list[Fit]:

@@ -17,9 +17,17 @@ from gemv_desktop.workflow.fitted import FittedSubject
 from gemv_desktop.workflow.training import VOXEL_BLOCK, Training
 
 
+def fits_in_use(project: Project) -> list[stored.Fit]:
+    """Those of the first subject that has any."""
+    return next(filter(None, (stored.load_fits(project, subject.name) for subject in load_subjects(project))), [])
+
+
 def models_in_use(project: Project) -> list[ModelSpec]:
-    fitted = (stored.load_fits(project, subject.name) for subject in load_subjects(project))
-    return next(([fit.spec for fit in fits] for fits in fitted if fits), [])
+    return [fit.spec for fit in fits_in_use(project)]
+
+
+def is_plain(project: Project) -> bool:
+    return any(fit.plain for fit in fits_in_use(project))
 
 
 def default_models(project: Project, progress: Progress) -> list[ModelSpec]:
@@ -31,9 +39,17 @@ def default_models(project: Project, progress: Progress) -> list[ModelSpec]:
 
 
 def fit_models(
-    project: Project, specs: Sequence[ModelSpec], progress: Progress, subjects: Sequence[str] = ()
+    project: Project,
+    specs: Sequence[ModelSpec],
+    progress: Progress,
+    subjects: Sequence[str] = (),
+    plain: bool | None = None,
 ) -> list[str]:
-    """The first model steers and the second checks. Done work is not repeated. Returns warnings about the data."""
+    """The first model steers and the second checks. Done work is not repeated. Returns warnings about the data.
+
+    `plain` is the paper's delays and ridge. None keeps to what the project uses.
+    """
+    plain = is_plain(project) if plain is None else plain
     choose_subjects(project, subjects)
     if len(specs) > 2:
         raise UserError(f"{len(specs)} models were given. Give one that steers and, if you like, one that checks.")
@@ -42,7 +58,7 @@ def fit_models(
         raise UserError("A model cannot check itself. Choose the checking model from another family, or leave it out.")
     warnings = checking.check_subjects(project, subjects, progress)
     for subject in choose_subjects(project, subjects):  # afresh, without the runs that the checks condemn
-        fits = [_fit(project, subject, model.spec, model.stamp, progress) for model in loaded]
+        fits = [_fit(project, subject, model.spec, model.stamp, plain, progress) for model in loaded]
         earlier = [fit.id for fit in stored.load_fits(project, subject.name)]
         if not earlier:  # nothing depends on the fit yet, so it can be shown while stability is computed
             stored.assign_roles(project, fits)
@@ -63,10 +79,12 @@ def held_out_time_course(project: Project, subject: str, voxel: int, progress: P
     return fitted.held_out_responses([voxel_target(voxel)])[:, 0], predictions
 
 
-def _fit(project: Project, subject: Subject, spec: ModelSpec, stamp: str, progress: Progress) -> stored.Fit:
-    training = Training(project, subject, spec, stamp, progress)
+def _fit(
+    project: Project, subject: Subject, spec: ModelSpec, stamp: str, plain: bool, progress: Progress
+) -> stored.Fit:
+    training = Training(project, subject, spec, stamp, plain, progress)
     scores = training.fit_voxels()
-    return stored.save_fit(project, subject, spec, stamp, training.scaling, scores)
+    return stored.save_fit(project, subject, spec, stamp, plain, training.scaling, scores)
 
 
 def _stability_of_every_voxel(fitted: FittedSubject) -> Floats:

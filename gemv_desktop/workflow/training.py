@@ -1,14 +1,15 @@
 """A subject's stories as one language model sees them: the design, its ridge, and what the cache keeps of both."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import fields
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gemv_desktop.arrays import Floats, Ints, correlate_columns, zscore
-from gemv_desktop.encoding.design import Scaling, delayed_design
+from gemv_desktop.arrays import Floats, Ints, correlate_columns
+from gemv_desktop.encoding.design import Scaling, delayed_design, time_courses
 from gemv_desktop.encoding.folds import assign_folds
 from gemv_desktop.encoding.spec import ModelSpec
 from gemv_desktop.errors import UserError
@@ -19,12 +20,14 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import Fit, VoxelScores
 from gemv_desktop.project.subjects import StoredRun, Subject, load_transcript
 from gemv_desktop.workflow import models
-from gemv_desktop.workflow.recordings import read_run, require_unchanged
+from gemv_desktop.workflow.recordings import require_unchanged
+from gemv_desktop.workflow.stacking import response_blocks, stacked_responses
 
 if TYPE_CHECKING:
-    from gemv_desktop.encoding.ridge import RidgeSolver
+    from gemv_desktop.encoding.ridge import Decomposition, RidgeSolver
 
 VOXEL_BLOCK = 4096
+_SAMPLE_STRETCHES, _STRETCH = 64, 32  # the voxels that the prior is learned from: neighbours are quick to read
 CACHE_VERSION = 1  # raised whenever the same inputs would give other features or weights
 
 
@@ -32,35 +35,27 @@ def model_cache(project: Project, spec: ModelSpec, model_stamp: str) -> Cache:
     return project.cache.within(f"model-{digest(CACHE_VERSION, spec, model_stamp)}")
 
 
-def stacked_responses(runs: Sequence[StoredRun], voxels: slice | Ints, progress: Progress) -> Floats:
-    """(rows, voxels), z-scored within each run."""
-    parts = []
-    for run in runs:
-        progress.check()
-        parts.append(zscore(read_run(run, voxels)))
-    return np.concatenate(parts)
-
-
 class Training:
     """Computes each part when first needed, and only what the cache lacks. That is how a cancelled fit resumes."""
 
     def __init__(
-        self, project: Project, subject: Subject, spec: ModelSpec, model_stamp: str, progress: Progress
+        self, project: Project, subject: Subject, spec: ModelSpec, model_stamp: str, plain: bool, progress: Progress
     ) -> None:
         self._project, self._subject, self._spec, self._stamp = project, subject, spec, model_stamp
-        self._progress = progress
+        self._plain, self._courses, self._progress = plain, time_courses(plain), progress
         order, self._folds = assign_folds([run.clock.rows for run in subject.training])
         self.runs = [subject.training[index] for index in order]
         self._features = model_cache(project, spec, model_stamp)
         # Subjects who heard the same stories share a design and its decomposition.
-        self._design_cache = self._features.within(f"design-{digest([(r.transcript, r.clock) for r in self.runs])}")
-        self.fit_cache = self._features.within(f"fit-{subject.digest}")
+        heard = [(run.transcript, run.clock) for run in self.runs]
+        self._design_cache = self._features.within(f"design-{digest(plain, heard)}")
+        self.fit_cache = self._features.within(f"fit-{digest(plain, subject.digest)}")
 
     @classmethod
     def of(cls, project: Project, subject: Subject, fit: Fit, progress: Progress) -> "Training":
         if fit.data_digest != subject.digest:
             raise UserError(f"The data of {subject.name} have changed since the fit. Fit the models again first.")
-        return cls(project, subject, fit.spec, fit.model_stamp, progress)
+        return cls(project, subject, fit.spec, fit.model_stamp, fit.plain, progress)
 
     def word_states(self, run: StoredRun) -> Floats:
         """(words, width)."""
@@ -81,7 +76,12 @@ class Training:
 
     @property
     def scaling(self) -> Scaling:
-        return Scaling(*self._design_cache.get_all(["mean", "deviation"], lambda: [*vars(self._design[1]).values()]))
+        def compute() -> list[Floats]:
+            scaling = self._training_design()[1]
+            return [scaling.mean, scaling.deviation]
+
+        mean, deviation = self._design_cache.get_all(["mean", "deviation"], compute)
+        return Scaling(mean, deviation, self._courses)
 
     @cached_property
     def test_design(self) -> Floats:
@@ -93,15 +93,16 @@ class Training:
         missing = [start for start in starts if not self.fit_cache.has(f"weights-{start}", f"scores-{start}")]
         if missing:
             require_unchanged(self._subject, self._progress)
-            solver = self._solver
+            self.read_stories()
+            solver, rows = self._final_solver(), sum(run.clock.rows for run in self.runs)
             self._progress.stage(f"Fitting {self._subject.name} with {self._spec.short_name}", len(missing))
-        for start in missing:
-            voxels = slice(start, start + VOXEL_BLOCK)
-            fitted = solver.fit(stacked_responses(self.runs, voxels, self._progress), self._progress)
-            measured = stacked_responses(self._subject.test, voxels, self._progress)
-            test_r = correlate_columns(self.test_design @ fitted.weights.T, measured)
-            self.fit_cache.save(f"weights-{start}", fitted.weights)
-            self.fit_cache.save(f"scores-{start}", np.array([test_r, fitted.cv_r, fitted.penalties], np.float32))
+            blocks = [slice(start, start + VOXEL_BLOCK) for start in missing]
+            with closing(response_blocks([*self.runs, *self._subject.test], blocks, self._progress)) as read:
+                for start, responses in zip(missing, read, strict=True):
+                    fitted = solver.fit(responses[:rows], self._progress)
+                    test_r = correlate_columns(solver.predict(self.test_design, fitted.weights), responses[rows:])
+                    self.fit_cache.save(f"weights-{start}", fitted.weights)
+                    self.fit_cache.save(f"scores-{start}", np.array([test_r, fitted.cv_r, fitted.penalties], "f4"))
         return VoxelScores(*np.hstack([self._stored(f"scores-{start}") for start in starts]))
 
     def has_weights(self) -> bool:
@@ -127,29 +128,49 @@ class Training:
         return np.split(residuals, np.cumsum([run.clock.rows for run in self.runs])[:-1])
 
     def _stored(self, name: str) -> Floats:
-        if not self.fit_cache.has(name):  # the cache was deleted
+        while (array := self.fit_cache.load(name)) is None:  # the cache was deleted
             self.fit_voxels()
-        array = self.fit_cache.load(name)
-        assert array is not None
         return array
 
-    @cached_property
-    def _design(self) -> tuple[Floats, Scaling]:
+    def _training_design(self) -> tuple[Floats, Scaling]:
         self.read_stories()
         self._progress.stage("Lining the words up with the scans", len(self.runs))
-        return self._stack(self.runs, units=1)
+        design, scaling = self._stack(self.runs, units=1)
+        self._design_cache.get_all(["mean", "deviation"], lambda: [scaling.mean, scaling.deviation])
+        return design, scaling
 
     @cached_property
-    def _solver(self) -> "RidgeSolver":
-        device, design = models.device(self._progress), self._design[0]
-        from gemv_desktop.encoding.ridge import Decomposition, RidgeSolver, decompose
+    def _decomposition(self) -> "Decomposition":
+        device = models.device(self._progress)
+        from gemv_desktop.encoding.ridge import Decomposition, decompose
 
         def compute() -> list[Floats]:
+            design = self._training_design()[0]
             self._progress.stage(f"Preparing the ridge for {self._spec.short_name}", 1)
             return list(vars(decompose(design, self._folds, device, self._progress)).values())
 
-        parts = self._design_cache.get_all([part.name for part in fields(Decomposition)], compute)
-        return RidgeSolver(design, self._folds, Decomposition(*parts), device)
+        return Decomposition(*self._design_cache.get_all([part.name for part in fields(Decomposition)], compute))
+
+    @cached_property
+    def _solver(self) -> "RidgeSolver":
+        design, device = self._decomposition, models.device(self._progress)
+        from gemv_desktop.encoding.ridge import RidgeSolver
+
+        return RidgeSolver(self._folds, design, device)
+
+    def _final_solver(self) -> "RidgeSolver":
+        if self._plain:
+            return self._solver
+        design, device, progress = self._decomposition, models.device(self._progress), self._progress
+        from gemv_desktop.encoding.ridge import RidgeSolver
+        from gemv_desktop.encoding.sharing import share_strength
+
+        progress.stage(f"Learning what the voxels of {self._subject.name} have in common", 2)
+        voxels = self._subject.voxels
+        starts = np.linspace(0, max(voxels - _STRETCH, 0), _SAMPLE_STRETCHES).astype(int)
+        sample = np.unique(np.minimum(starts[:, None] + np.arange(_STRETCH), voxels - 1))
+        plain = RidgeSolver(self._folds, design, device).fit(stacked_responses(self.runs, sample, progress), progress)
+        return RidgeSolver(self._folds, design, device, share_strength(plain.weights, design, device, progress))
 
     def _stack(self, runs: Sequence[StoredRun], units: float = 0) -> tuple[Floats, Scaling]:
         """The runs' designs, each z-scored like its responses, and their typical scaling."""
@@ -157,10 +178,10 @@ class Training:
         stacked, scalings = np.empty((0, 0), dtype=np.float32), []
         for run, end in zip(runs, ends, strict=True):
             times = load_transcript(self._project, run).times
-            design = delayed_design(self.word_states(run), times, run.clock.row_times, run.clock.tr)
+            design = delayed_design(self.word_states(run), times, run.clock.row_times, run.clock.tr, self._courses)
             if not stacked.size:
                 stacked = np.empty((ends[-1], design.shape[1]), dtype=np.float32)
-            scalings.append(Scaling.of(design))
+            scalings.append(Scaling.of(design, self._courses))
             stacked[end - len(design) : end] = scalings[-1].apply(design)
             self._progress.advance(units)
         return stacked, Scaling.typical(scalings)

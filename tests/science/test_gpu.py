@@ -82,7 +82,7 @@ def test_ridge(cpu, gpu, rows, features):
     y = x @ random.normal(size=(features, 30)) / np.sqrt(10 * features) + random.normal(size=(rows, 30))
     x, y = x - x.mean(axis=0), (y - y.mean(axis=0)).astype(np.float32)
     folds = assign_folds([rows // 5] * 5)[1]
-    here, there = (RidgeSolver(x, folds, decompose(x, folds, device, Progress()), device) for device in (cpu, gpu))
+    here, there = (RidgeSolver(folds, decompose(x, folds, device, Progress()), device) for device in (cpu, gpu))
     expected, fit = here.fit(y, Progress()), there.fit(y, Progress())
 
     np.testing.assert_allclose(fit.cv_r, expected.cv_r, atol=0.02)

@@ -6,13 +6,15 @@ CREATE TABLE fits (
     layer INTEGER NOT NULL,
     model_stamp TEXT NOT NULL, -- changes when the language model's files do
     data_digest TEXT NOT NULL,
+    plain INTEGER NOT NULL, -- the paper's delays and ridge, with no prior
+    courses BLOB NOT NULL,
     mean BLOB NOT NULL,
     deviation BLOB NOT NULL,
     test_r BLOB NOT NULL,
     cv_r BLOB NOT NULL,
     penalties BLOB NOT NULL,
     created TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
-    UNIQUE (subject, model, layer, model_stamp, data_digest)
+    UNIQUE (subject, model, layer, model_stamp, data_digest, plain)
 );
 
 CREATE TABLE stabilities (
