@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import DATASET, LOCAL_LLM, parser
+from common import DATASET, LOCAL_LLM, parser, real_runs
 from timing import timed
 
 from gemv_desktop.arrays import zscore
 from gemv_desktop.datasets import ds003020
-from gemv_desktop.datasets.responses import read_responses, write_responses
+from gemv_desktop.datasets.responses import write_responses
 from gemv_desktop.demo.brain import demo_selectivities, parse_selectivities, word_list_responses
 from gemv_desktop.encoding.spec import PRESETS
 from gemv_desktop.progress import Progress
@@ -32,16 +32,16 @@ REGION_VOXELS = 5
 
 def plant(root: Path, subjects: list[str], seed: int) -> None:
     source = ds003020.find_root(DATASET)
-    runs = ds003020.read_dataset(source, ["UTS03"], Progress())[0].runs
+    runs = real_runs()
     shutil.copytree(
         source / ds003020.TRANSCRIPTS, root / ds003020.TRANSCRIPTS, dirs_exist_ok=True, copy_function=shutil.copyfile
     )
-    signals = [word_list_responses(CONCEPTS, run.transcript, run.clock.row_times) for run in runs]
+    signals = [word_list_responses(CONCEPTS, words, run.clock.row_times) for run, words, _ in runs]
     mixes = [[mix.get(own.name, 0) for own in CONCEPTS] for mix in REGIONS.values() for _ in range(REGION_VOXELS)]
     gains = SIGNAL * np.vstack([np.eye(len(CONCEPTS)), mixes]) / np.concatenate(signals).std(axis=0)
-    columns = np.sort(np.random.default_rng(seed).permutation(runs[0].voxels)[: len(gains)])
-    for run, signal in zip(runs, signals, strict=True):
-        responses = zscore(zscore(read_responses(run.path, columns))[::-1] + signal @ gains.T)
+    columns = np.sort(np.random.default_rng(seed).permutation(runs[0][2].shape[1])[: len(gains)])
+    for (run, _, components), signal in zip(runs, signals, strict=True):
+        responses = zscore(components[::-1, columns] + signal @ gains.T)
         for subject in subjects:
             write_responses(root / ds003020.RESPONSES / subject / f"{run.story}.hf5", responses)
 

@@ -63,7 +63,7 @@ def matrix_speeds(device: Device) -> tuple[float, float]:
     side, speeds = 4096 if device.is_gpu else 1024, []
     for dtype in (device.fast_dtype, torch.float32):
         matrix = torch.ones((side, side), dtype=dtype, device=device.kind)
-        seconds = min(timeit.repeat(lambda matrix=matrix: (matrix @ matrix)[0, 0].item(), number=1, repeat=5))  # type: ignore[misc]
+        seconds = min(timeit.repeat(lambda matrix=matrix: product(matrix, matrix)[0, 0].item(), number=1, repeat=5))  # type: ignore[misc]
         speeds.append(2 * side**3 / seconds)
     return speeds[0], speeds[1]
 

@@ -13,6 +13,7 @@ from gemv_desktop.project import fits as stored
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.subjects import Subject, choose_subjects, load_subjects
 from gemv_desktop.workflow import checking, models
+from gemv_desktop.workflow.fit_costs import require_room
 from gemv_desktop.workflow.fitted import FittedSubject
 from gemv_desktop.workflow.training import VOXEL_BLOCK, Training
 
@@ -50,10 +51,12 @@ def fit_models(
     `plain` is the paper's delays and ridge. None keeps to what the project uses.
     """
     plain = is_plain(project) if plain is None else plain
-    choose_subjects(project, subjects)
+    chosen = choose_subjects(project, subjects)
     if len(specs) > 2:
         raise UserError(f"{len(specs)} models were given. Give one that steers and, if you like, one that checks.")
-    loaded = [models.feature_model(spec, progress) for spec in specs or default_models(project, progress)]
+    specs = specs or default_models(project, progress)
+    require_room(chosen, specs, progress)
+    loaded = [models.feature_model(spec, progress) for spec in specs]
     if len({model.stamp for model in loaded}) < len(loaded):
         raise UserError("A model cannot check itself. Choose the checking model from another family, or leave it out.")
     warnings = checking.check_subjects(project, subjects, progress)
@@ -65,7 +68,7 @@ def fit_models(
             progress.saved()
         fitted = FittedSubject(project, subject.name, progress, fits)
         if len(fits) == 2 and stored.load_stability(project, fits) is None:
-            stored.save_stability(project, fits, _stability_of_every_voxel(fitted))
+            stored.save_stability(project, fits, stability_of_every_voxel(fitted))
         fitted.model_targets(again=earlier != [fit.id for fit in fits])
         stored.assign_roles(project, fits)
         progress.saved()
@@ -87,7 +90,7 @@ def _fit(
     return stored.save_fit(project, subject, spec, stamp, plain, training.scaling, scores)
 
 
-def _stability_of_every_voxel(fitted: FittedSubject) -> Floats:
+def stability_of_every_voxel(fitted: FittedSubject) -> Floats:
     _ = fitted.catalogues  # built first, in stages of their own
     voxels = np.arange(fitted.subject.voxels)
     blocks = np.split(voxels, range(VOXEL_BLOCK, len(voxels), VOXEL_BLOCK))
