@@ -57,8 +57,8 @@ def main() -> None:
                 rates.append(len(texts) / (time.perf_counter() - start))
             cosines = (unit_rows(states[0]) * unit_rows(states[1])).sum(axis=1)
             print(
-                f"{known.spec}, {name}: {rates[0]:,.0f} a second against {rates[1]:,.0f}, {rates[0] / rates[1]:.1f} times; "
-                f"cosine: mean {cosines.mean():.5f}, least {cosines.min():.5f}",
+                f"{known.spec}, {name}: {rates[0]:,.0f} a second against {rates[1]:,.0f}, "
+                f"{rates[0] / rates[1]:.1f} times; cosine: mean {cosines.mean():.5f}, least {cosines.min():.5f}",
                 flush=True,
             )
 

@@ -13,8 +13,9 @@ def zscore(values: Floats, out: Floats | None = None) -> Floats:
     """Each column of (rows, columns) at mean 0 and deviation 1, as float32. NaN and constant columns become 0."""
     centred = np.empty(values.shape, dtype=np.float32) if out is None else out
     with np.errstate(invalid="ignore"):  # infinities of both signs
-        mean, counts = values.sum(axis=0, dtype=np.float64) / max(len(values), 1), np.full(values.shape[1], len(values))
+        mean = np.asarray(values.sum(axis=0, dtype=np.float64) / max(len(values), 1))
         np.subtract(values, mean, out=centred, casting="same_kind")
+    counts = np.full(len(mean), len(values))
     if len(gaps := np.flatnonzero(~np.isfinite(mean))):  # few columns have any, so only those pay for the masking
         finite = np.isfinite(part := values[:, gaps])
         counts[gaps] = finite.sum(axis=0)
