@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from gemv_desktop.errors import UserError
 MAX_FILES = 50_000
 _DEPTH = 4
 _FILLER = re.compile(r"words?|transcripts?|events|aligned|timings?|task|bold|resp(onses?)?|data")
+_ENTITY = re.compile(r"(?<![^_])(sub|ses|acq|ce|rec|dir|run|echo|space|res|den|desc|hemi)-[^_]+")
+_MARK = re.compile(r"\d+|[a-z]|sub|subj|subject|participant|ses|session|day|run|rep|repeat|take|test|train|[lr]h|mcf?")
 _SIDECAR_BYTES = 100_000
 
 
@@ -64,7 +67,10 @@ def label_of(path: Path) -> str:
 class TranscriptFinder:
     """Pairs by name."""
 
-    def __init__(self, files: Iterable[Path]) -> None:
+    def __init__(self, files: Iterable[Path], run_names: Sequence[str] = ()) -> None:
+        """What most of `run_names` share, such as "smoothed", says nothing about a story."""
+        counts = Counter(token for name in run_names for token in set(tokens_of(name)))
+        self._shared = {token for token, count in counts.items() if count > max(len(run_names) / 3, 1)}
         suited = (own for own in files if own.suffix.lower() in TRANSCRIPT_SUFFIXES and not is_motion_file(own))
         self._tokens = {own: tokens for own in suited if (tokens := tokens_of(label_of(own)))}
 
@@ -72,6 +78,10 @@ class TranscriptFinder:
         """Those whose name makes up the most of `name`, the nearest to the run first. None if that is ambiguous."""
         wanted = tokens_of(name)
         found = [path for path, tokens in self._tokens.items() if _holds(wanted, tokens) and not _is_sidecar(path)]
+        plain = tokens_of(_ENTITY.sub("", name))
+        telling = {token for token in plain if not _MARK.fullmatch(token) and token not in self._shared}
+        # "night" is no transcript for "night_watch", whose own is missing.
+        found = [path for path in found if all(token in "".join(self._tokens[path]) for token in telling)]
         longest = max((len("".join(self._tokens[path])) for path in found), default=0)
         found = [path for path in found if len("".join(self._tokens[path])) == longest]
         if len({"".join(self._tokens[path]) for path in found}) > 1:

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.datasets.run_header import RunHeader
@@ -38,7 +40,12 @@ def within_masks(grid: Grid, masks: Sequence[Path], progress: Progress) -> Grid 
     votes, count = np.zeros(grid.shape, dtype=int), 0
     for path in masks:
         progress.check()
-        mask = read_mask(path)
+        try:
+            mask = read_mask(path)
+        except UserError:
+            if len(masks) == 1:
+                raise
+            continue  # the other runs' masks serve
         if grid.is_grid_of(mask.shape, mask.affine):
             votes[tuple(mask.indices.T)] += 1
             count += 1
@@ -47,11 +54,16 @@ def within_masks(grid: Grid, masks: Sequence[Path], progress: Progress) -> Grid 
 
 def with_signal(grid: Grid, headers: Sequence[RunHeader]) -> Grid:
     """Where there is no mask: the voxels with signal in the first volume of any of the first runs."""
-    runs = [own for own in headers if grid.is_grid_of(own.shape, np.reshape(own.affine, (4, 4)))][:_RUNS_LOOKED_AT]
-    return Grid.from_mask(np.any([_has_signal(next(nifti_volumes(own.path))) for own in runs], axis=0), grid.affine)
+    present = np.zeros(grid.shape, dtype=bool)
+    for header in [own for own in headers if grid.is_grid_of(own.shape, np.reshape(own.affine, (4, 4)))][
+        :_RUNS_LOOKED_AT
+    ]:
+        with suppress(UserError):  # a damaged run is named when it is checked
+            present |= _has_signal(next(nifti_volumes(header.path)))
+    return Grid.from_mask(present, grid.affine)
 
 
-def _has_signal(volume: Floats) -> np.ndarray:
+def _has_signal(volume: Floats) -> NDArray[np.bool_]:
     present = np.isfinite(volume) & (volume != 0)
     values = volume[present]
     if not len(values) or values.sum() < 0.9 * np.abs(values).sum():  # centred on 0, so brightness says nothing

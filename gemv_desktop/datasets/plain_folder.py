@@ -15,15 +15,19 @@ _NO_SUBJECT = re.compile(
     r"|arrays|data|raw|preprocessed|train|training|test",
     re.IGNORECASE,
 )
+_SUBJECT = re.compile(r"(?<![^_.])(sub-[^_.]+|(s|p|sub|subj|subject|participant)[-_]?\d+)(?![^_.-])", re.IGNORECASE)
 _NO_RUN = re.compile(r"mask|(?<![a-z])(rois?|regions?|atlas|t1w?|anat|labels?)(?![a-z])", re.IGNORECASE)
 
 
 def list_runs(root: Path, sources: Sources) -> Listing:
     files = list(files_under(root))
-    finder = TranscriptFinder(files_under(sources.transcripts) if sources.transcripts else files)
+    runs = sorted(filter(is_run_file, files), key=_kind)
+    finder = TranscriptFinder(
+        files_under(sources.transcripts) if sources.transcripts else files, [*map(label_of, runs)]
+    )
     masks = [path for path in files if "mask" in path.name.lower() and path.name.lower().endswith((".nii", ".nii.gz"))]
     subjects: dict[str, list[Candidate]] = defaultdict(list)
-    for path in sorted(filter(is_run_file, files), key=_kind):
+    for path in runs:
         pair = hemisphere_files(path) if _kind(path) == "GIFTI" else None
         label = label_of(pair[0] if pair else path)
         transcripts = finder.find(label, path) or finder.find(path.parent.name, path)
@@ -32,15 +36,23 @@ def list_runs(root: Path, sources: Sources) -> Listing:
         story = _story(transcripts[0]) if transcripts else label.lower()
         folders = path.relative_to(root).parts[:-1]
         own = [name for name in folders if not _NO_SUBJECT.fullmatch(name) and tokens_of(name) != tokens_of(story)]
-        subject = f"sub-{entities_of(path)['sub']}" if "sub" in entities_of(path) else own[0] if own else root.name
+        named = _SUBJECT.search(stem_of(path))
+        subject = named[0] if named and tokens_of(named[0]) != tokens_of(story) else own[0] if own else root.name
         name = "_".join(dict.fromkeys([*(part for part in folders if part != subject and tokens_of(part)), label]))
         missing = Problem(
             f"{path} has no transcript. Add one named after it, such as {label}.TextGrid or {label}.csv.", True
         )
-        near = [mask for mask in masks if mask.parent in path.parents or subject in (mask.parent.name, *mask.parts)]
-        mask = max(near, key=lambda mask: (subject in mask.name, len(mask.parts)), default=None)
+        mask = _mask_for(masks, subject, path)
         subjects[subject].append(Candidate(name.lower(), story, path, transcripts, missing, _kind(path), mask=mask))
     return Listing(root, Layout.FOLDER, dict(sorted(subjects.items())))
+
+
+def _mask_for(masks: list[Path], subject: str, run: Path) -> Path | None:
+    """Only one that is called a brain mask, or just a mask: a region's would drop most of the brain."""
+    allowed = {"mask", "brain", "brainmask", "desc", "thick", "cortex", *tokens_of(subject), *tokens_of(stem_of(run))}
+    near = [own for own in masks if own.parent in run.parents or own.parent.name in (subject, "masks")]
+    whole = [own for own in near if set(tokens_of(stem_of(own))) <= allowed]
+    return max(whole, key=lambda own: (len(tokens_of(stem_of(own))), len(own.parts)), default=None)
 
 
 def _story(transcript: Path) -> str:

@@ -67,9 +67,10 @@ def require_file(path: Path) -> None:
 def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
     """Turns what libraries raise about a damaged file, and `faults`, into a message that names it."""
     require_file(path)
+    faults += (OSError, EOFError, ValueError, KeyError, zlib.error, zipfile.BadZipFile)
     try:
         yield
-    except (OSError, EOFError, ValueError, KeyError, zlib.error, zipfile.BadZipFile, *faults) as error:
+    except faults as error:
         raise damaged(path, first_line(error)) from error
 
 

@@ -43,7 +43,7 @@ def describe_array(path: Path, key: str = "") -> RunHeader:
     if kind is not Format.HDF5:
         return header
     with opened_hdf5(path) as file:
-        repeats = getattr(file.get(REPEATS), "shape", None) or ()
+        repeats = getattr(file.get(REPEATS), "shape", None) or (1,)
         header = replace(
             header, plain_hdf5=file[key].chunks is None, repeats=repeats[0] if repeats[1:] == shapes[key] else 1
         )

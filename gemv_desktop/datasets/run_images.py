@@ -55,7 +55,7 @@ def nifti_volumes(path: Path) -> Iterator[Floats]:
 
     stored = load_image(path).dataobj
     size = math.prod(stored.shape[:3]) * stored.dtype.itemsize
-    with _reading(path), ImageOpener(path) as stream:
+    with _reading(path), ImageOpener(str(path)) as stream:
         stream.seek(stored.offset)
         for _ in range(math.prod(stored.shape[3:])):
             volume = np.frombuffer(stream.read(size), stored.dtype).reshape(stored.shape[:3], order="F")

@@ -82,18 +82,19 @@ def _stated_dummies(recording: Recording) -> int:
 
 def _timed(recording: Recording, layout: Layout, usual_spare: float) -> Recording:
     """The subject's runs decide together, so that one short run is a fault rather than another convention."""
-    if (spare := _spare(recording)) is None or not recording.words or not recording.tr:
+    spare, words, tr = _spare(recording), recording.words, recording.tr
+    if spare is None or not words or not tr:
         return recording
     seems_trimmed = _TRIMMED_SPARE - 1.5 * SILENCE_SECONDS < usual_spare < -_OVERRUN_SECONDS and spare < SILENCE_SECONDS
     is_trimmed = layout is Layout.DS003020 or (layout is Layout.FOLDER and seems_trimmed)
     recording = _filled(recording, stage=Stage.TRIMMED if is_trimmed else Stage.AUTO)
-    if recording.words.are_events:
+    if words.are_events:
         start = 0.0
     elif recording.stated_start is not None:
         start = recording.stated_start
     else:
         has_silence = recording.stage is Stage.TRIMMED or usual_spare > _WHOLE_SPARE - SILENCE_SECONDS / 2
-        start = _stated_dummies(recording) * recording.tr + (SILENCE_SECONDS if has_silence else 0)
+        start = _stated_dummies(recording) * tr + (SILENCE_SECONDS if has_silence else 0)
     return _filled(recording, story_start=start)
 
 

@@ -17,7 +17,7 @@ _SMOOTH, _SLOW = 1.0, 8.0  # seconds; without its slow part, word rate gives a s
 _NEAR = 8  # seconds around a peak, beyond which the curve shows only chance
 _UNLIKE = 3  # seconds between a run's peak and the others'
 # In deviations of chance.
-_CLEAR, _LIKELY, _ABSENT = 5.0, 3.3, 1.0
+_CLEAR, _USUALLY_CLEAR, _LIKELY, _POSSIBLE, _ABSENT = 5.0, 4.0, 3.3, 2.5, 1.0
 
 
 class Verdict(StrEnum):
@@ -55,27 +55,31 @@ def judge_timing(correlations: Sequence[Floats], trs: Sequence[float]) -> list[T
     weights = [total[shared] - own[shared] for own in correlations]
     curves = [own @ others / (np.abs(others).sum() or 1) for own, others in zip(correlations, weights, strict=True)]
     strengths = np.array([_strength(curve, shared) for curve in curves])
-    # Each pair of runs is counted twice, once from either side.
-    if len(curves) < 2 or strengths.mean() * np.sqrt(len(curves) / 2) < _CLEAR:
+    usual, is_plausible = float(np.median(strengths)), PLAUSIBLE[0] <= LAGS[shared] <= PLAUSIBLE[1]
+    pooled = strengths.mean() * np.sqrt(len(curves) / 2)  # each pair of runs counts twice, once from either side
+    if is_plausible:
+        is_evident = pooled >= _CLEAR or (len(curves) > 2 and usual >= _LIKELY)
+    else:  # many runs make even a faint echo significant, such as that of a story's end, and it must not condemn them
+        is_evident = pooled >= _CLEAR and usual >= _POSSIBLE
+    if not is_evident:
         return [Timing(_rounded(curve), Verdict.UNCLEAR) for curve in curves]
-    usual = float(np.median(strengths))
-    return [_judge(curve, shared, usual, tr) for curve, tr in zip(curves, trs, strict=True)]
+    return [_judge(curve, shared, is_plausible, usual, tr) for curve, tr in zip(curves, trs, strict=True)]
 
 
-def _judge(curve: Floats, shared: int, usual_strength: float, tr: float) -> Timing:
+def _judge(curve: Floats, shared: int, is_plausible: bool, usual_strength: float, tr: float) -> Timing:
     own, shown = int(curve.argmax()), _rounded(curve)
-    is_plausible = PLAUSIBLE[0] <= LAGS[shared] <= PLAUSIBLE[1]
-    expected, strength = LAGS[shared] if is_plausible else USUAL_LAG, _strength(curve, own)
+    expected, is_unlike = LAGS[shared] if is_plausible else USUAL_LAG, abs(LAGS[own] - LAGS[shared]) >= _UNLIKE
     # Where runs usually show a clear peak, its absence at the usual lag is evidence too.
-    is_clear = strength >= _CLEAR or (strength >= _LIKELY and usual_strength >= _CLEAR)
-    if abs(LAGS[own] - LAGS[shared]) >= _UNLIKE and curve[shared] < curve[own] / 2 and strength >= _LIKELY:
+    is_missed = usual_strength >= _USUALLY_CLEAR
+    enough, suspicious = (_LIKELY, _POSSIBLE) if is_missed else (_CLEAR, _USUALLY_CLEAR)
+    if is_unlike and curve[shared] < curve[own] / 2 and (strength := _strength(curve, own)) >= suspicious:
         if not is_plausible and PLAUSIBLE[0] <= LAGS[own] <= PLAUSIBLE[1]:
             return Timing(shown, Verdict.FINE, float(LAGS[own]))
-        verdict = Verdict.WRONG if is_clear else Verdict.DOUBTFUL
+        verdict = Verdict.WRONG if strength >= enough else Verdict.DOUBTFUL
         return Timing(shown, verdict, float(LAGS[own]), _offset(LAGS[own] - expected, tr))
-    if usual_strength >= _CLEAR and _strength(curve, shared) < _ABSENT:
+    if is_missed and _strength(curve, shared) < _ABSENT:
         return Timing(shown, Verdict.SILENT)
-    peak = float(LAGS[own] if abs(LAGS[own] - LAGS[shared]) < _UNLIKE else LAGS[shared])
+    peak = float(LAGS[shared if is_unlike else own])
     if is_plausible:
         return Timing(shown, Verdict.FINE, peak)
     return Timing(shown, Verdict.WRONG, peak, _offset(LAGS[shared] - expected, tr))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -70,4 +70,4 @@ def _check(values: dict[str, Any]) -> RunCheck:
     motion, timing = values["motion"], values["timing"]
     timing = timing and Timing(**timing | {"curve": tuple(timing["curve"]), "verdict": Verdict(timing["verdict"])})
     motion = motion and MotionSummary(**motion)
-    return RunCheck(**values | {"notes": tuple(values["notes"]), "motion": motion, "timing": timing})
+    return replace(RunCheck(**values), notes=tuple(values["notes"]), motion=motion, timing=timing)

@@ -53,11 +53,12 @@ def decode_plan(text: str, folder: Path) -> StoredPlan:
 
     def header(values: dict[str, Any]) -> RunHeader:
         files = tuple(decode_path(own, folder) for own in values["paths"])
-        sizes = {name: tuple(values[name]) for name in ("shape", "affine")}
-        return RunHeader(**paths(values, "motion") | sizes | {"paths": files, "format": Format(values["format"])})
+        parts: dict[str, Any] = {name: tuple(values[name]) for name in ("shape", "affine")}
+        parts |= {"paths": files, "format": Format(values["format"])}
+        return RunHeader(**paths(values, "motion") | parts)
 
     def recording(values: dict[str, Any]) -> Recording:
-        parts = {
+        parts: dict[str, Any] = {
             name: values[name] and Problem(**values[name]) for name in ("file_problem", "words_problem", "problem")
         }
         parts["header"] = values["header"] and header(values["header"])

@@ -53,7 +53,9 @@ def export_report(parent: QWidget, session: Session) -> None:
         raise UserError("There is nothing to report yet. Open a dataset or a project first.")
     project = session.project
     if path := asking.ask_new_file(parent, "Export the report", f"{project.path.stem}.html", "Web page (*.html)"):
-        session.start(Step.RESULTS, lambda _: report.write_report(project, path), lambda _: f"Wrote {path}.")
+        session.start(
+            Step.RESULTS, lambda progress: report.write_report(project, path, progress), lambda _: f"Wrote {path}."
+        )
 
 
 def _may_leave(parent: QWidget, session: Session) -> bool:

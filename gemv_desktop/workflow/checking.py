@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.datasets.plan import Layout, Recording, SubjectPlan
@@ -25,7 +26,7 @@ from gemv_desktop.workflow.locating import require_as_imported
 from gemv_desktop.workflow.preparing import FaultyRun, Preparer, Survey
 
 _BEST_SHARE = 0.1  # most of a brain does not follow a story, so its best voxels stand for it
-_MOSTLY = 0.5
+_MOSTLY = 0.6
 HOW_TO_FIX = "The Data page, or “gemv check --fix”, applies a suggested offset."
 
 
@@ -114,7 +115,7 @@ def _check(subject: Subject, progress: Progress) -> None:
         except FaultyRun as error:
             require_as_imported(subject, progress)  # a drive that has gone is no fault of the run
             runs[own.name] = replace(check, fault=str(error), is_unreadable=True)
-    everywhere = np.min([own.states for own in surveys.values()] or [[Voxel.SOUND]], axis=0).astype(np.uint8)
+    everywhere = np.min([own.states for own in surveys.values()] or [np.zeros(1, np.uint8)], axis=0)
     for own in plan.usable:
         if own.name in surveys:
             runs[own.name] = _with_survey(runs[own.name], own, plan.layout, surveys[own.name], everywhere)
@@ -126,27 +127,23 @@ def _check(subject: Subject, progress: Progress) -> None:
         notes += (f"The timing of {subject.name} could not be checked: its responses hardly follow word rate.",)
     stories = selecting.stories_in_use(plan, selecting.objections(plan, runs))
     ceiling = _measure_repeats(plan, stories, runs, preparer, progress)
-    _save_reference(project, plan, [own.mean_volume for own in surveys.values() if own.mean_volume.size])
+    if isinstance(plan.space, Grid) and (reference := preparer.mean_volume(sound)) is not None:
+        save_space(project, plan.name, replace(plan.space, reference=reference))
     save_checks(project, subject.name, Checks(_digest(plan), runs, notes), ceiling)
     # Read again, since the user may have made a correction meanwhile.
     selecting.save_selection(project, load_plan(load_subject(project, subject.name)))
 
 
 def _with_survey(
-    check: RunCheck, recording: Recording, layout: Layout, survey: Survey, everywhere: np.ndarray
+    check: RunCheck, recording: Recording, layout: Layout, survey: Survey, everywhere: NDArray[np.uint8]
 ) -> RunCheck:
-    own_states, fault = np.where(everywhere == Voxel.SOUND, survey.states, Voxel.SOUND), ""
-    if (
-        not (survey.states == Voxel.SOUND).any()
-        or (own_states != Voxel.SOUND).sum() > _MOSTLY * (everywhere == Voxel.SOUND).sum()
-    ):
+    """`everywhere` marks the voxels that are dead in every run, which are not held against this one."""
+    alive = everywhere == Voxel.SOUND
+    own_states, fault = survey.states * alive, ""
+    is_guessed = layout is not Layout.DS003020 and "stage" not in recording.corrected
+    if np.count_nonzero(own_states) >= _MOSTLY * alive.sum():
         fault = f"Most voxels of {recording.path} are NaN or constant. Export it again."
-    elif (
-        survey.looks_raw
-        and recording.stage is Stage.TRIMMED
-        and layout is not Layout.DS003020
-        and "stage" not in recording.corrected
-    ):
+    elif survey.looks_raw and recording.stage is Stage.TRIMMED and is_guessed:
         fault = (
             f"The words go on past the end of {recording.path}, which is raw and so cannot have been trimmed. Check "
             f"its transcript, and that its TR is {recording.tr:g} s."
@@ -181,9 +178,3 @@ def _measure_repeats(
 
 def best_voxels_mean(values: Floats) -> float:
     return float(np.sort(values)[-max(round(_BEST_SHARE * len(values)), 1) :].mean())
-
-
-def _save_reference(project: Project, plan: SubjectPlan, mean_volumes: list[Floats]) -> None:
-    if mean_volumes and isinstance(plan.space, Grid):
-        total = sum(mean_volumes[1:], np.array(mean_volumes[0]))
-        save_space(project, plan.name, replace(plan.space, reference=total / len(mean_volumes)))

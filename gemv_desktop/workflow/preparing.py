@@ -1,6 +1,8 @@
 """Reading each recording once, for its preprocessed responses and for all that the checks need to know."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +33,6 @@ class Survey:
     states: NDArray[np.uint8]  # (columns,) of `Voxel`
     was_detrended: bool
     looks_raw: bool
-    mean_volume: Floats  # (x, y, z); empty unless the file is a raw volume
 
 
 def response_cache(project: Project) -> Cache:
@@ -55,8 +56,16 @@ class Preparer:
         return self._read(recording)[0] if cached is None else cached
 
     def survey(self, recording: Recording) -> Survey:
-        states, facts, mean = self._cache.get_all(self._survey_names(recording), lambda: self._read(recording)[1])
-        return Survey(states, bool(facts[0]), bool(facts[1]), mean)
+        states, facts, _ = self._surveyed(recording)
+        return Survey(np.array(states), bool(facts[0]), bool(facts[1]))  # a copy, since each map keeps a file open
+
+    def mean_volume(self, recordings: Sequence[Recording]) -> Floats | None:
+        """(x, y, z) over those that are raw volumes."""
+        total, count = np.zeros((), np.float32), 0
+        for recording in recordings:
+            if (mean := self._surveyed(recording)[2]).size:
+                total, count = total + mean, count + 1
+        return total / count if count else None
 
     def correlations(self, recording: Recording) -> Floats:
         """(lags, some columns) with word rate."""
@@ -65,7 +74,7 @@ class Preparer:
             sample = zscore(spread_columns(self.responses(recording)))
             return lagged_correlations(sample, self._plan.words_of(recording).times, recording.clock)
 
-        return self._cache.get(f"lags-{self.keys.alignment(recording)}", compute)
+        return np.array(self._cache.get(f"lags-{self.keys.alignment(recording)}", compute))
 
     def story_responses(self, story: Story) -> Floats:
         """(rows, columns): the mean of its repeats."""
@@ -103,10 +112,11 @@ class Preparer:
         pairs, wanted = zip(runs, story.clocks, strict=True), story.clock
         return np.stack([on_clock(zscore(run[:, start : start + CHUNK]), clock, wanted) for run, clock in pairs])
 
-    def _survey_names(self, recording: Recording) -> list[str]:
-        return [f"{part}-{self.keys.preparation(recording)}" for part in ("voxels", "facts", "mean")]
+    def _surveyed(self, recording: Recording) -> list[NDArray[Any]]:
+        names = [f"{part}-{self.keys.preparation(recording)}" for part in ("voxels", "facts", "mean")]
+        return self._cache.get_all(names, lambda: self._read(recording)[1])
 
-    def _read(self, recording: Recording) -> tuple[Floats, list[NDArray[np.generic]]]:
+    def _read(self, recording: Recording) -> tuple[Floats, list[NDArray[Any]]]:
         """The one pass over the file."""
         header, tr, dummies, key = (
             recording.header,

@@ -44,7 +44,8 @@ class RunRow:
         """Without the folders, which would bury the rest."""
         own = self.recording
         text = " ".join(self.remarks)
-        for path in filter(None, (own.path, own.words and own.words.path, own.header and own.header.motion)):
+        paths = (own.path, own.words.path if own.words else None, own.header.motion if own.header else None)
+        for path in filter(None, paths):
             text = text.replace(str(path), path.name)
         return text
 
@@ -118,7 +119,9 @@ def _rows(plan: SubjectPlan, checks: Mapping[str, RunCheck]) -> list[RunRow]:
         remarks += words.notes if words else []
         use = LEFT_OUT if story is None else TEST if story in tests else TRAINING
         rows.append(
-            RunRow(own, story or own.story, use, words and len(words.words), tuple(filter(None, remarks)), check)
+            RunRow(
+                own, story or own.story, use, len(words.words) if words else None, tuple(filter(None, remarks)), check
+            )
         )
     return rows
 

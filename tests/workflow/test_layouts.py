@@ -273,3 +273,14 @@ def test_an_offset_in_every_run_stops_the_fit(study, tmp_path):
     assert held_out_r(study).mean() < 0.45
     gemv("check", study, "--fix")
     assert only_subject(study).recordings[0].story_start == 10  # what the user insisted on is left alone
+
+
+def test_subjects_in_one_folder_are_kept_apart_and_a_region_is_no_brain_mask(runs, study, tmp_path):
+    for run in runs[:3]:
+        planted.write(tmp_path / f"lab/{run.name}.tsv", planted.word_table(run.words))
+        for subject in ("S1", "S2"):
+            planted.write_nifti(tmp_path / f"lab/{subject}_{run.name}_smooth.nii", planted.as_volumes(run.raw()), 2)
+    planted.write_nifti(tmp_path / "lab/ffa_mask.nii", planted.as_volumes(np.eye(1, VOXELS))[..., 0])
+    planted.write_nifti(tmp_path / "lab/S2_mask.nii", planted.as_volumes(np.tri(1, VOXELS, 29))[..., 0])
+    lines = gemv("import", study, tmp_path / "lab").splitlines()
+    assert [line.split(";")[0] for line in lines] == ["S1: 3 stories, 48 voxels", "S2: 3 stories, 30 voxels"]

@@ -13,6 +13,7 @@ from gemv_desktop.ui.widgets.basic import card, label, row, tip
 from gemv_desktop.ui.widgets.plots import Plot
 from gemv_desktop.workflow.run_tables import RunRow
 
+_FEW = 20  # curves
 _FIGURES = {
     "Hours": "Of the runs in use",
     "Mean motion": "Framewise displacement, for the runs that have confounds or a motion file beside them",
@@ -47,17 +48,18 @@ class TimingPlot(Plot):
         theme, timed = colours(), [(own, own.check.timing) for own in rows if own.check and own.check.timing]
         shade, faint = pg.mkColor(theme.good), pg.mkColor(theme.muted)
         shade.setAlphaF(0.14)
-        faint.setAlphaF(0.6 if len(timed) < 20 else 0.25)
+        faint.setAlphaF(0.6 if len(timed) < _FEW else 0.25)
         self.item.addItem(pg.LinearRegionItem(PLAUSIBLE, movable=False, brush=shade, pen=pg.mkPen(None)))
         odd = (Verdict.WRONG, Verdict.DOUBTFUL)
         for name, pen, curves in (
             ("Runs", pg.mkPen(faint), [timing.curve for _, timing in timed if timing.verdict not in odd]),
-            ("Off", pg.mkPen(theme.positive), [timing.curve for _, timing in timed if timing.verdict in odd]),
+            ("Mistimed", pg.mkPen(theme.positive), [timing.curve for _, timing in timed if timing.verdict in odd]),
             ("Selected", pg.mkPen(theme.accent, width=2), [timing.curve for own, timing in timed if own is selected]),
         ):
             if curves:  # as one item, with a gap after each curve
                 joined = np.tile(LAGS[-1] > LAGS, len(curves))
-                self.item.plot(np.tile(LAGS, len(curves)), np.ravel(curves), connect=joined, pen=pen, name=name)
+                points, is_few = (np.tile(LAGS, len(curves)), np.ravel(curves)), len(curves) < _FEW
+                self.item.plot(*points, connect=joined, pen=pen, name=name, antialias=is_few)
         self.item.setXRange(LAGS[0], LAGS[-1], padding=0)
         self.item.getAxis("bottom").setTickSpacing(10, 10)
 

@@ -55,7 +55,7 @@ class DataPage(Page):
         self._folder.setMinimumWidth(1)
         right = stacked((card(label("Subjects", "heading"), self.subjects, self._folder), 2), (card(self.tabs), 4))
         heading = row(label("Runs", "heading"), None, self.offset_button, self.hold_button, self.correct_button)
-        layout = column(self.figures, side_by_side((card(heading, self.list), 10), (right, 7)))
+        layout = column(self.figures, side_by_side((card(heading, self.list), 11), (right, 6)))
         layout.setStretch(1, 1)
         self.set_content(panel(layout))
 

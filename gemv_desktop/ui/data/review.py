@@ -49,7 +49,8 @@ class ReviewForm(asking.Form):
         self.subject, self.space = choice({}, "The subject shown"), choice({}, "Which version of the runs is read")
         self.subject.activated.connect(lambda: self._show())
         self.space.activated.connect(lambda: self._read_with(space=self.space.currentData()))
-        self.array = QLineEdit(placeholderText="Array name", maximumWidth=130)
+        self.array = QLineEdit(placeholderText="Array name")
+        self.array.setMaximumWidth(130)
         self.array.setToolTip(tip("Which array holds the responses, where a file has several"))
         self.array.editingFinished.connect(lambda: self._read_with(array=self.array.text().strip()))
         mask = button("Mask…", self._choose_mask, hint="A NIfTI image of the voxels to use")
@@ -98,7 +99,7 @@ class ReviewForm(asking.Form):
         refill(self.subject, {own.plan.name: own.plan.name for own in self._drafts}, self.subject.currentData())
         draft, can_read = self._draft, self._read_again is not None
         plan, left_out = draft.plan, [own for own in draft.rows if own.use == LEFT_OUT]
-        refill(self.space, {name: name for name in plan.spaces}, plan.spaces[0])
+        refill(self.space, {name: f"Space: {name}" for name in plan.spaces}, plan.spaces[0])
         self.subject.setVisible(len(self._drafts) > 1)
         self.space.setVisible(can_read and len(plan.spaces) > 1)
         self.array.setVisible(

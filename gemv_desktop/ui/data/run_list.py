@@ -53,13 +53,15 @@ def plan_columns(rows: Sequence[RunRow]) -> list[Column]:
     runs = [own.recording for own in rows]
     return [
         *_first_columns(rows),
-        Column("Story", [own.story for own in rows]),
+        Column("Story", [own.story for own in rows], width=140),
         Column("Transcript", [own.words.path.name if own.words else "" for own in runs]),
         Column("Words", [own.words for own in rows], ",d", 64),
         Column("Volumes", [own.header and own.header.volumes for own in runs], ",d", 70),
         Column("TR (s)", [own.tr for own in runs], "g", 60),
-        Column("Start (s)", [own.story_start for own in runs], "g", 70, "When the story starts, in the scan"),
-        Column("Dummies", [own.dummy_volumes for own in runs], "d", 70),
+        Column(
+            "Start (s)", [own.header and own.story_start for own in runs], "g", 70, "When the story starts, in the scan"
+        ),
+        Column("Dummies", [own.header and own.dummy_volumes for own in runs], "d", 70),
     ]
 
 
@@ -79,7 +81,7 @@ def quality_columns(rows: Sequence[RunRow]) -> list[Column]:
         Column("Timing", [own or "" for own in found(lambda own: own.timing and str(own.timing.verdict))], width=92),
     ]
     filled = [own for own in measures if any(own.text(item) for item in range(len(rows)))]
-    return [*_first_columns(rows), Column("Minutes", [own.minutes for own in rows], ".1f", 66), *filled]
+    return [*_first_columns(rows), Column("Min", [own.minutes for own in rows], ".1f", 50, "Minutes"), *filled]
 
 
 def _first_columns(rows: Sequence[RunRow]) -> list[Column]:
