@@ -97,7 +97,8 @@ def test_an_older_file_is_backed_up_and_upgraded_whole_or_not_at_all(project, tm
         ),
         ("INSERT INTO stories (subject, name, recipe) VALUES ('S', '../../notes', '{}')", "another folder"),
         (
-            "INSERT INTO subjects (name, folder, voxels, problems, digest) VALUES ('S', '', 1e12, '[]', '')",
+            "INSERT INTO subjects (name, folder, voxels, problems, digest, test_stories, plan) "
+            "VALUES ('S', '', 1e12, '[]', '', '[]', '{}')",
             "past the limit",
         ),
         (
