@@ -18,6 +18,7 @@ from gemv_desktop.project.stories import create_story, load_story
 from gemv_desktop.project.targets import add_targets
 from gemv_desktop.results.estimators import block_response, haemodynamic_response
 from gemv_desktop.stories.recipe import Aim, Mode, Recipe
+from gemv_desktop.workflow.checking import check_subjects
 from gemv_desktop.workflow.importing import import_dataset
 
 SUBJECT, TR, AFFINE = "S1", 2.0, np.diag([2.5, 2.5, 2.5, 1])
@@ -34,14 +35,20 @@ class PlantedStudy:
         self.head = self.new_head()
         self._hearing = np.zeros(self.shape, dtype=np.float32)  # the voxels that follow word rate
         self._hearing[side // 2 - 1 : side // 2 + 2, side // 2 - 1 : side // 2 + 2, -side // 4] = 1.5
-        (training := folder / "training" / SUBJECT).mkdir(parents=True)
+        self.write_training(folder / "training" / SUBJECT)
+        self.project = import_dataset(folder / "study.gemv", folder / "training", Progress())
+        check_subjects(self.project, [SUBJECT], Progress())
+        self.grid = load_space(self.project, SUBJECT)
+
+    def write_training(self, training):
+        training.mkdir(parents=True)
         for name in ("alpha", "beta", "gamma", "delta", "epsilon"):
-            edges = np.cumsum(self.random.uniform(0.15, 0.6, 9 * words) + 3 * (self.random.random(9 * words) < 0.03))
+            edges = np.cumsum(
+                self.random.uniform(0.15, 0.6, 9 * self.words) + 3 * (self.random.random(9 * self.words) < 0.03)
+            )
             heard = Transcript(("word",) * len(edges), edges, edges + 0.14)
             (training / f"{name}.TextGrid").write_text(format_textgrid(heard))
             self._save(training / f"{name}.nii", self._volumes(heard, planned_clock(TR, heard.seconds), self.head))
-        self.project = import_dataset(folder / "study.gemv", folder / "training", Progress())
-        self.grid = load_space(self.project, SUBJECT)
 
     def new_head(self):
         ball = (((np.indices(self.shape).T + 0.5) / self.shape[0] - 0.5) ** 2).sum(axis=-1).T < 0.47**2

@@ -11,7 +11,7 @@ from gemv_desktop.datasets.clock import SILENCE_SECONDS, TRIM_SECONDS, Clock, pl
 from gemv_desktop.datasets.motion import dummy_volumes, read_confounds, read_motion
 from gemv_desktop.datasets.preprocess import Stage, looks_raw, preprocess, preprocessed_clock
 from gemv_desktop.datasets.run_files import describe_run, read_series
-from gemv_desktop.datasets.space import Space
+from gemv_desktop.datasets.space import Grid, Space
 from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Progress
 
@@ -49,7 +49,7 @@ class FollowUp:
     responses: Floats  # (rows, columns) in σ; NaN for a column that is constant or empty
     clock: Clock
     stage: Stage
-    mean: Floats | None  # (columns,) over time, of a raw run
+    mean: Floats | None  # (x, y, z) over time, for a raw run on a grid
     motion: Floats | None  # (volumes, 6), without the dummy volumes
     faults: list[str]  # why it cannot count as a whole scan of the story
     notes: list[str]
@@ -57,7 +57,8 @@ class FollowUp:
 
 def read_follow_up(path: Path, form: TrainingForm, sitting: Sitting, progress: Progress) -> FollowUp:
     header = describe_run(path, form.columns)
-    values, tr = read_series(header, form.space, form.columns, progress).values, header.tr or form.tr
+    series = read_series(header, form.space, form.columns, progress)
+    values, tr = series.values, header.tr or form.tr
     planned = planned_clock(tr, sitting.story_seconds)
     stage = Stage.RAW if looks_raw(values) else Stage.TRIMMED if form.came_trimmed else Stage.DETRENDED
     motion_file = Path(sitting.motion) if sitting.motion else header.motion
@@ -88,7 +89,9 @@ def read_follow_up(path: Path, form: TrainingForm, sitting: Sitting, progress: P
         confounds = read_confounds(motion_file)[: len(values)]
     responses = preprocess(values, tr, progress, stage, dropped, confounds)
     responses[:, ~responses.any(axis=0)] = np.nan
-    mean = np.nan_to_num(values[dropped:].mean(axis=0, dtype=np.float64)) if stage is Stage.RAW else None
+    mean = None
+    if stage is Stage.RAW and isinstance(form.space, Grid):
+        mean = form.space.to_volume(values.mean(axis=0)) if series.mean_volume is None else series.mean_volume
     return FollowUp(responses, clock, stage, mean, None if motion is None else motion[dropped:], faults, notes)
 
 

@@ -33,6 +33,7 @@ class Outcome:
     p: float
     q: float
     paragraphs: int
+    smallest_p: float  # that its paragraphs could have given
     verdict: Conclusion
     planned: float  # the smallest effect that the study was meant to find
     stability: float

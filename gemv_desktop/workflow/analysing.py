@@ -131,7 +131,7 @@ def _outcomes(
     comparable = predicted if rules.estimator is Estimator.REGRESSION else predicted * np.nan
     planned = planned_effect(comparable, rules.effect_share)
     columns = {
-        **{name: getattr(test, name) for name in ("driving", "low", "high", "p", "q")},
+        **{name: getattr(test, name) for name in ("driving", "low", "high", "p", "q", "smallest_p")},
         "paragraphs": sum((own.owned & np.isfinite(own.contrasts)).sum(axis=1) for own in scored.scores),
         "planned": planned,
         "stability": np.array([quality.get(aim.target, (None, None))[1] for aim in scored.aims], dtype=float),

@@ -35,7 +35,7 @@ def adjusted_test(scored: ScoredRound) -> DrivingTest:
         bits = np.nan_to_num(predictions.bits)[run.timed.paragraph_of_word] if predictions else None
         covariates = word_covariates(words.words, words.times, run.scan.clock, bits)
         estimators.append(adjusted_map(run.blocks, run.scan.clock, covariates))
-    return permutation_test(scored.scores_by(estimators), scored.rules.seed, _GROUP_DRAWS)
+    return permutation_test(scored.scores_by(estimators), scored.rules.seed)
 
 
 def breakdowns(project: Project, scored: ScoredRound, targets: Mapping[int, Target]) -> dict[str, list[Estimate]]:

@@ -3,7 +3,6 @@
 import io
 import math
 import textwrap
-import threading
 import warnings
 from collections.abc import Sequence
 
@@ -13,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
+from gemv_desktop.brain.figure import DRAWING
 from gemv_desktop.workflow.findings.shapes import SERIES_COLOURS, Graph, Matrix, Picture, Shape, Weight
 
 _STYLE = {
@@ -29,12 +29,10 @@ _DIVERGING = LinearSegmentedColormap.from_list("diverging", [SERIES_COLOURS[1], 
 _WIDTH_INCHES, _ROW_INCHES, _TALLEST_INCHES = 6.4, 0.22, 24
 _LONGEST_LABEL = 34  # characters
 
-_drawing = threading.Lock()  # matplotlib's settings are global
-
 
 def figure_file(shape: Shape, suffix: str, caveat: str = "", dots_per_inch: int = 200) -> bytes:
     """A graph, a matrix or a picture. The caveat is part of the figure, so that it cannot get separated from it."""
-    with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+    with DRAWING, matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(layout="constrained")
         axes = figure.add_subplot()

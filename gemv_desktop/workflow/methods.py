@@ -31,9 +31,14 @@ def describe_training(project: Project, subject: Subject) -> str:
         "held out."
     ]
     for fit, role in zip(load_fits(project, subject.name), ("steering", "checking"), strict=False):
+        method = (
+            "at delays of 2, 4, 6 and 8 s"
+            if fit.plain
+            else "with delays of 2 to 12 s mixed into four smooth time courses and a feature prior shared by the voxels"
+        )
         sentences.append(
-            f"The {role} model was a ridge regression on layer {fit.spec.layer} of {fit.spec.name}, with a mean test r "
-            f"of {fit.scores.test_r.mean():.3f}{' (fitted to earlier data)' * (fit.data_digest != subject.digest)}."
+            f"The {role} model was a ridge regression on layer {fit.spec.layer} of {fit.spec.name}, {method}; its mean "
+            f"test r was {fit.scores.test_r.mean():.3f}{' (on earlier data)' * (fit.data_digest != subject.digest)}."
         )
     return " ".join(sentences)
 

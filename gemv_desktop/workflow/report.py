@@ -26,6 +26,7 @@ from gemv_desktop.workflow.findings.shapes import Field, Finding, Graph, Matrix,
 from gemv_desktop.workflow.findings.study import Study
 from gemv_desktop.workflow.labels import describe_paragraph
 from gemv_desktop.workflow.result_files import draw
+from gemv_desktop.workflow.rounds import awaits_analysis
 from gemv_desktop.workflow.steps import is_old_rehearsal
 
 _DOTS_PER_INCH = 120
@@ -79,6 +80,7 @@ def _subject(project: Project, subject: Subject, groups: dict[bool, _Section], p
     return {
         "subject": subject,
         "rounds": rounds,
+        "pending": awaits_analysis(project, subject.name),
         "method": methods.describe_training(project, subject),
         "fits": load_fits(project, subject.name),
         "plans": load_plans(project, subject.name),

@@ -9,6 +9,7 @@ import numpy as np
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.errors import UserError
+from gemv_desktop.project.analyses import load_analyses
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.frozen import FrozenStory, load_frozen
 from gemv_desktop.project.plans import Plan, Rules, load_plan, load_rules
@@ -65,7 +66,8 @@ class Round:
 
 
 def load_runs(project: Project, subject: str, simulated: bool) -> list[Run]:
-    scans = load_scans(project, subject, simulated)
+    if not (scans := load_scans(project, subject, simulated)):
+        return []
     stories = {story.id: story for story in load_frozen(project, subject, rehearsals=True)}
     runs = []
     for scan in scans:
@@ -112,6 +114,17 @@ def departures(project: Project, round_: Round, rules: Rules) -> list[str]:
         if any(not (own.breach(rules) or own.scan.checks.faults) for own in earlier):
             found.append(f"{run.name} has replaced a scan that the plan would have used.")
     return found
+
+
+def awaits_analysis(project: Project, subject: str) -> bool:
+    """Whether real runs have been added or excluded since they were analysed, as when that job was cancelled."""
+    analysed = {
+        run.scan: (run.exclusion, own.rules) for own in load_analyses(project, subject, False) for run in own.runs
+    }
+    return any(
+        run.scan.id not in analysed or run.exclusion(analysed[run.scan.id][1]) != analysed[run.scan.id][0]
+        for run in load_runs(project, subject, False)
+    )
 
 
 def decide(project: Project, subject: str, name: str, decision: Decision, simulated: bool = False) -> Decision:

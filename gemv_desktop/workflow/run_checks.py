@@ -40,9 +40,8 @@ class RunChecker:
             checks = replace(checks, mean_motion=own.mean, largest_motion=own.largest, high_motion=own.share_above)
             details["displacement"] = framewise_displacement(run.motion).astype(np.float32)
         if isinstance(grid := self._space, Grid) and grid.reference is not None and run.mean is not None:
-            reference = grid.to_columns(grid.reference).astype(float)
-            checks = self._check_head(checks, grid, reference, run.mean)
-            details["overlay"] = overlay(grid, reference, run.mean)
+            checks = self._check_head(checks, grid, grid.reference, run.mean)
+            details["overlay"] = overlay(grid, grid.reference, run.mean)
         return self._check_word_rate(checks, run, story, timed), details
 
     def _check_head(self, checks: Checks, grid: Grid, reference: Floats, mean: Floats) -> Checks:
@@ -89,7 +88,7 @@ class RunChecker:
         assert isinstance(grid, Grid)
         spaces = {own.name: load_space(self._project, own.name) for own in load_subjects(self._project)}
         return [
-            (name, grid.to_columns(own.reference).astype(float))
+            (name, own.reference)
             for name, own in spaces.items()
             if name != self._subject.name and isinstance(own, Grid) and own.reference is not None
             if grid.is_grid_of(own.shape, own.affine)

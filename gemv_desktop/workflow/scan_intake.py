@@ -1,6 +1,7 @@
 """Bringing follow-up runs into the project. The project keeps their targets, and the cache every voxel."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from gemv_desktop.project.spaces import load_space
 from gemv_desktop.project.subjects import Subject, load_subject, load_subjects
 from gemv_desktop.project.targets import load_targets
 from gemv_desktop.scan.logs import RunLog, read_log
+from gemv_desktop.workflow.checking import check_subjects
 from gemv_desktop.workflow.pairing import MAX_RUNS, RunFiles, attach_logs, story_of
 from gemv_desktop.workflow.run_checks import RunChecker
 
@@ -108,6 +110,8 @@ def voxel_responses(project: Project, scan: Scan, progress: Progress) -> Floats:
 
 class _Intake:
     def __init__(self, project: Project, subject: str, progress: Progress) -> None:
+        with suppress(UserError):  # this makes the reference image, for a subject who has never been fitted
+            check_subjects(project, [subject], progress)
         self._project, self._progress, own = project, progress, load_subject(project, subject)
         self._form = _training_form(project, own)
         self._checker = RunChecker(project, own, self._form.space, progress)

@@ -11,6 +11,7 @@ from gemv_desktop.project.scans import load_scans, rehearsal_stamp
 from gemv_desktop.project.stories import Paragraph, load_stories
 from gemv_desktop.project.subjects import Subject
 from gemv_desktop.project.targets import Explanation, Verdict, load_explanations
+from gemv_desktop.workflow.rounds import awaits_analysis
 
 
 class Step(StrEnum):
@@ -35,6 +36,7 @@ def step_states(project: Project, subject: Subject | None) -> dict[Step, State]:
     fits, explanations = load_fits(project, subject.name), load_explanations(project, subject.name)
     stories, frozen = load_stories(project, subject.name), load_frozen(project, subject.name)
     analysis = load_analysis(project, subject.name, False) or load_analysis(project, subject.name, True)
+    pending = awaits_analysis(project, subject.name)
     old_fit = any(fit.data_digest != subject.digest for fit in fits)
     unfinished_fit = len(fits) == 2 and load_stability(project, fits) is None
     exported = {(own.story, own.digest) for own in frozen}
@@ -50,7 +52,7 @@ def step_states(project: Project, subject: Subject | None) -> dict[Step, State]:
             stories, any(is_outdated(own, explanations) for story in stories for own in story.paragraphs)
         ),
         Step.SCAN: _state(frozen, bool(edited)),
-        Step.RESULTS: _state(analysis, analysis is not None and is_old_rehearsal(project, analysis)),
+        Step.RESULTS: _state(analysis or pending, pending or bool(analysis and is_old_rehearsal(project, analysis))),
     }
 
 

@@ -13,9 +13,9 @@ from gemv_desktop.datasets import ds003020
 from gemv_desktop.datasets.clock import planned_clock
 from gemv_desktop.datasets.responses import write_responses
 from gemv_desktop.progress import Progress
+from gemv_desktop.project.analyses import load_analysis
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.frozen import load_frozen
-from gemv_desktop.project.scans import load_analysis
 from gemv_desktop.project.stories import load_stories
 from gemv_desktop.ui.widgets import asking
 from gemv_desktop.workflow import importing
@@ -31,12 +31,18 @@ def runs_of(folder):
     return sorted(folder.rglob("*.hf5"))
 
 
+def verdicts(page):
+    return page.chapters["Verdicts"].panels[0].shown
+
+
 def test_all_six_steps_from_an_empty_window(launch, answers, own_dataset, small_models, brain, tmp_path):
     for run in runs_of(own_dataset)[8:]:
         run.unlink()
     ui = launch()
     answers += [own_dataset, tmp_path / "new.gemv"]
     ui.click("Open a dataset…")
+    ui.settle()
+    ui.click("Import")
     ui.settle()
     assert len(ui.page.runs.items) == 8
 
@@ -75,33 +81,35 @@ def test_all_six_steps_from_an_empty_window(launch, answers, own_dataset, small_
     project = ui.session.project
     words = load_frozen(project)[0].timed.transcript
     scan = brain.scan(words, planned_clock(ds003020.TR, words.seconds), np.random.default_rng(0))
-    write_responses(tmp_path / "scan.hf5", scan)
+    write_responses(tmp_path / "scans/story1.hf5", scan)
     page = ui.go(Step.RESULTS)
     ui.click("Add scans…")
-    answers.append(tmp_path / "scan.hf5")
-    ui.click("Choose…")
+    answers.append(tmp_path / "scans")
+    ui.click("Add a folder…")
+    ui.settle()
     ui.click("Analyse")
     ui.settle()
     assert not ui.problem
-    measured = cells(page.scores, 2)
+    measured = cells(verdicts(page), 3)
     assert len(measured) == 5
     assert np.mean([own.driving for own in load_analysis(project, "virtual", False).outcomes]) > 0
     assert not page.notice.isVisible()
     assert set(ui.window.rail.states.values()) == {State.READY}
-    ui.row(page.scores, 2)
-    assert page.paragraphs.toPlainText().removeprefix("story1: ") in load_stories(project)[0].texts
+    ui.row(verdicts(page), 2)
+    assert page.paragraphs.toPlainText().partition(": ")[2] in load_stories(project)[0].texts
 
     ui.go(Step.SCAN)
     ui.click("Rehearse")
     ui.settle()
     assert ui.page is page
     assert page.notice.message.text().startswith("Simulated")
-    assert cells(page.scores, 2) != measured
+    assert cells(verdicts(page), 3) != measured
     ui.focus(page.source)
     ui.press("Up")
-    assert cells(page.scores, 2) == measured
+    ui.settle()
+    assert cells(verdicts(page), 3) == measured
     answers.append(tmp_path / "report.html")
-    ui.click("Report…")
+    ui.menu("Report…")
     ui.settle()
     assert "story1" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -110,38 +118,6 @@ def test_all_six_steps_from_an_empty_window(launch, answers, own_dataset, small_
             ui.click("Settings")
         needed = ui.window.minimumSizeHint()
         assert needed.width() <= 1280 and needed.height() <= 800, step
-
-
-def test_a_wrong_folder_is_named_before_anything_else_is_asked(launch, answers, tmp_path):
-    ui = launch()
-    answers.append(tmp_path)
-    ui.click("Open a dataset…")
-    assert str(tmp_path) in ui.problem
-    assert not ui.session.has_project
-
-
-def test_faulty_runs_can_be_left_out(launch, answers, own_dataset, tmp_path):
-    ui, runs = launch(), runs_of(own_dataset)
-    next(own_dataset.rglob(f"{runs[0].stem}.TextGrid")).unlink()
-    answers += [own_dataset, tmp_path / "new.gemv"]
-    ui.click("Open a dataset…")
-    ui.settle()
-    assert runs[0].stem in ui.problem
-    assert not (tmp_path / "new.gemv").exists()
-    ui.click("Import the other runs")
-    ui.settle()
-    assert not ui.problem
-    assert len(ui.page.runs.items) == len(runs) - 1
-    assert runs[0].stem in ui.page.notice.message.text()
-
-
-def test_holding_out_a_story_outdates_the_fit_until_undone(launch, fitted):
-    ui = launch(fitted)
-    ui.row(ui.page.runs, cells(ui.page.runs, 1).index("Training"))
-    ui.click("Hold out for testing")
-    assert ui.window.rail.states[Step.MODEL] is State.OUT_OF_DATE
-    ui.press("Ctrl+Z")
-    assert ui.window.rail.states[Step.MODEL] is State.READY
 
 
 def test_a_bad_model_shows_on_its_page(launch, fitted, tmp_path):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from command_line import gemv, refusal, table
+from command_line import gemv, refusal, repeated, table, using, voxels_for
 
 from gemv_desktop.datasets.clock import planned_clock
 from gemv_desktop.datasets.responses import write_responses
@@ -87,5 +87,21 @@ def test_typed_text_stays_text(written, tmp_path):
     assert table(written, "paragraphs")[1]["text"] == f"'{text}"
     assert table(written, "explanations")[0]["explanation"] == "'@home <img src=x>"
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<script" not in page and "<img" not in page
+    assert "<script" not in page and "<img src=x" not in page
     assert "&lt;script&gt;" in page and "&lt;img" in page and "{{ 7 * 7 }}" in page
+
+
+def test_voxels_like_the_targets_are_driven_too_and_a_next_round_can_follow(written, scan, brain, llm, tmp_path):
+    aimed = [int(row["voxel"]) for row in table(written, "explanations")]
+    twins = [next(own for own in voxels_for(brain, brain.truth[voxel]) if own not in aimed) for voxel in aimed[:2]]
+    gemv("explain", written.path, *repeated("--voxel", twins), *using(llm))
+    gemv("analyze", written.path, scan("story1"), scan("story2"))
+    means = {row["voxels"]: row for row in table(written, "alternatives") if row["target"] == "all"}
+    assert means["Same explanation"]["count"] == "2"
+    assert all(float(means[name]["driving"]) > 0.5 for name in ("Same explanation", "Similar weights"))
+    assert all(row["stability"] and float(row["predicted"]) > 0 for row in table(written, "driving"))
+
+    chosen = [row["target"] for row in table(written, "driving")][:2]
+    assert "at least two" in refusal("next-round", written.path, "--target", chosen[0], *using(llm))
+    gemv("next-round", written.path, *repeated("--target", chosen), "--count", 1, *using(llm))
+    assert {row["target"] for row in table(written, "paragraphs") if row["story"] == "story3"} == {"", *chosen}

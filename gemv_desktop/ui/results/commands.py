@@ -33,8 +33,10 @@ def rehearse(session: Session) -> None:
     session.start(Step.RESULTS, work, analysing.summarise)
 
 
-def reanalyse(session: Session, analysis: Analysis, estimator: Estimator | None = None, pooled: bool = False) -> None:
-    work = partial(analysing.analyse, session.project, analysis.subject, analysis.simulated, estimator, pooled=pooled)
+def reanalyse(
+    session: Session, subject: str, simulated: bool, estimator: Estimator | None = None, pooled: bool = False
+) -> None:
+    work = partial(analysing.analyse, session.project, subject, simulated, estimator, pooled=pooled)
     session.start(Step.RESULTS, lambda progress: work(progress=progress), analysing.summarise)
 
 
@@ -43,7 +45,7 @@ def decide_on_run(session: Session, analysis: Analysis, name: str, excluded: boo
 
     def apply(decision: Decision) -> Decision:
         before = rounds.decide(session.project, analysis.subject, name, decision, analysis.simulated)
-        reanalyse(session, analysis)
+        reanalyse(session, analysis.subject, analysis.simulated)
         return before
 
     decision = Decision(excluded, reason)

@@ -26,6 +26,7 @@ from gemv_desktop.workflow.findings.behind import behind, link_at, paragraph_of
 from gemv_desktop.workflow.findings.contents import Results, gather
 from gemv_desktop.workflow.findings.runs import run_warnings
 from gemv_desktop.workflow.findings.shapes import Link, Shape
+from gemv_desktop.workflow.rounds import awaits_analysis
 from gemv_desktop.workflow.steps import Step, is_old_rehearsal
 
 _ESTIMATORS = {Estimator.REGRESSION: "Regression on the haemodynamic response", Estimator.PAPER: "The paper's windows"}
@@ -94,6 +95,8 @@ class ResultsPage(Page):
         self._empty_add.setVisible(self._may_add)
         if not self._analyses:
             self._results = self._asked = None
+            if awaits_analysis(project, subject):
+                return Empty("The scans are in", "They have not been analysed yet.", ("Analyse", self._follow_plan))
             if not self._may_add and not any(story.is_approved for story in load_stories(project, subject)):
                 return self.needs(Step.STORIES, "an approved story")
             text = (
@@ -133,7 +136,7 @@ class ResultsPage(Page):
     def remedy_for(self, error: UserError) -> Remedy | None:
         form = self._scans_form
         is_current = form and form.rows and form.where == (self.session.project, self.session.selection.subject)
-        return ("Back to the scans…", form.open) if form and is_current else None
+        return ("Back to the scans…", form.open) if form and is_current and not form.is_done else None
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(self._may_add and event.mimeData().hasUrls())
@@ -166,7 +169,9 @@ class ResultsPage(Page):
 
     def _warn(self, analysis: Analysis) -> None:
         again = ("Rehearse again", partial(commands.rehearse, self.session))
-        if is_old_rehearsal(self.session.project, analysis):
+        if not self.session.jobs.current and awaits_analysis(self.session.project, analysis.subject):
+            self.notice.say("Out of date: runs have been added or excluded since.", ("Analyse", self._follow_plan))
+        elif is_old_rehearsal(self.session.project, analysis):
             self.notice.say("Simulated, and out of date: the stories or the models have changed since.", again)
         elif analysis.simulated and demo.is_demo(self.session.project):
             self.notice.say("Simulated. These responses come from a virtual brain, not from a person.")
@@ -223,13 +228,11 @@ class ResultsPage(Page):
 
     def _reanalyse(self) -> None:
         if self._analyses:
-            commands.reanalyse(
-                self.session, self._analysis, Estimator(self.estimator.currentData()), self.pooled.isChecked()
-            )
+            own, estimator = self._analysis, Estimator(self.estimator.currentData())
+            commands.reanalyse(self.session, own.subject, own.simulated, estimator, self.pooled.isChecked())
 
     def _follow_plan(self) -> None:
-        if self._analyses:
-            commands.reanalyse(self.session, self._analysis)
+        commands.reanalyse(self.session, self.session.selection.subject, simulated=False)
 
     def _decide(self, excluded: bool) -> None:
         if not (name := self._link.run):

@@ -64,6 +64,7 @@ class ScansForm(asking.Form):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)
         self._session, self.where = session, (session.project, session.selection.subject)
         self._names = [story.name for story in load_frozen(*self.where)]
+        self.is_done = False
         self._paths: list[Path] = []
         self._logs: dict[Path, dict[str, list[Path]]] = {}
         self.rows: dict[Path, tuple[QComboBox, FileChoice, FileChoice]] = {}
@@ -108,8 +109,12 @@ class ScansForm(asking.Form):
             add_runs(project, runs, progress, subject=subject, keep_faulty=keep_faulty)
             return analysing.analyse(project, subject, simulated=False, progress=progress)
 
+        def conclude(analysis: Analysis) -> str:
+            self.is_done = True
+            return analysing.summarise(analysis)
+
         session.select(simulated=False)
-        session.start(Step.RESULTS, work, analysing.summarise)
+        session.start(Step.RESULTS, work, conclude)
 
     def _show(self, added: Sequence[Path], found: Found) -> None:
         runs, self._logs = found

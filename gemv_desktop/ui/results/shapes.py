@@ -18,6 +18,7 @@ from gemv_desktop.ui.widgets.plots import HeatMap, Plot
 from gemv_desktop.ui.widgets.table import Column, Table
 from gemv_desktop.workflow.findings.shapes import Brain, Graph, Link, Matrix, Picture, Shape, Sheet
 
+_PADDING, _ICON, _WIDEST = 26, 24, 190  # pixels
 _LOOKS = {  # an icon, and the name of its colour
     Conclusion.DRIVEN: ("check-circle", "good"),
     Conclusion.INCONCLUSIVE: ("help-circle-outline", "muted"),
@@ -38,8 +39,12 @@ class SheetTable(Table):
         for place, field in enumerate(sheet.fields):
             values = [own[place] for own in sheet.rows]
             looks = _icons(values) if field.key in ("verdict", "use") else None
+            width = field.width
+            if width and not field.pattern:
+                longest = max(map(self.fontMetrics().horizontalAdvance, map(str, set(values))), default=0)
+                width = min(longest + _PADDING + _ICON * bool(looks), _WIDEST)
             if field.title:
-                columns.append(Column(field.title, values, field.pattern, field.width, field.hint, looks))
+                columns.append(Column(field.title, values, field.pattern, width, field.hint, looks))
         self.fill(columns)
         self.horizontalHeader().setMinimumSectionSize(40)
         self.chosen.connect(self._announce_link)

@@ -41,7 +41,7 @@ def gather(project: Project, analysis: Analysis) -> Results:
 def _describe(study: Study, maps: Floats | None) -> dict[str, list[Finding]]:
     return {
         "Verdicts": [driving.verdicts(study)],
-        "Matrix": [driving.matrix(study)],
+        "Driving": [driving.scores(study)],
         "Maps": [brains.maps(study, maps)],
         "What mattered": [
             driving.predictors(study),

@@ -36,10 +36,10 @@ def meanings(study: Study) -> Finding:
     sheet = Sheet("meanings", "Meanings", fields=MEANING_FIELDS, rows=rows, links=[Link(own.aim) for own in listed])
     driven = [sum(own.verdict is Conclusion.DRIVEN for own in group) for group in groups]
     text = (
-        f"Of {len(groups)} targets with several meanings, {sum(count > 1 for count in driven)} were driven by more "
-        f"than one, and {driven.count(1)} by just one."
+        f"Targets with several meanings: {len(groups)}. Driven by more than one of them: "
+        f"{sum(count > 1 for count in driven)}. By just one: {driven.count(1)}."
     )
-    return Finding("Meanings", "Fig. 5", text, [[graph], [sheet]], (2, 3))
+    return Finding("Meanings", "Fig. 5", text, [[graph], [sheet]], (1, 2))
 
 
 def pairs(study: Study) -> Finding:

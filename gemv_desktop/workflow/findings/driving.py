@@ -11,21 +11,16 @@ from gemv_desktop.workflow.findings.shapes import Curve, Field, Finding, Graph, 
 from gemv_desktop.workflow.findings.study import DRIVING, ESTIMATE_FIELDS, TARGET_FIELDS, Study, numbers
 from gemv_desktop.workflow.labels import describe_aim, describe_paragraph
 
-_DRIVING, _LOW, _HIGH, _P, _Q = ESTIMATE_FIELDS
 _PREDICTORS = {"stability": "Stability (r)", "match": "Match (z)", "predicted": "Predicted drive (σ)"}
 VERDICT_FIELDS = (
     *TARGET_FIELDS,
-    _DRIVING,
-    Field("low"),
-    Field("high"),
-    _P,
-    _Q,
-    Field("verdict", "Verdict", hint="Inconclusive is no failure: one target has little power", width=116),
+    Field("verdict", "Verdict", hint="Inconclusive is no failure, since one target has little power", width=90),
+    *ESTIMATE_FIELDS,
     Field("stability", "Stable", ".2f", "r between the two models' responses to the n-gram catalogue", 44),
     Field("match", "Match", "+.1f", "How far its paragraphs stand out in relevance to the explanation, in z", 44),
     Field("predicted", "Predicted", "+.2f", "Drive in σ, as the checking model predicted it before the scan", 44),
     Field("motion", "Motion", ".2f", "Mean framewise displacement during its paragraphs, in mm", 44),
-    *map(Field, ("planned", "adjusted", "paragraphs", "subject_p", "estimator")),
+    *map(Field, ("planned", "adjusted", "paragraphs", "smallest_p", "subject_p", "estimator")),
 )
 RESPONSE_FIELDS = (
     *TARGET_FIELDS,
@@ -44,15 +39,13 @@ PREDICTOR_FIELDS = (
 
 
 def verdicts(study: Study) -> Finding:
-    analysis, points, rows = study.analysis, [], []
-    for place, own in enumerate(analysis.outcomes):
-        points += [*study.paragraph_points(place, place), study.point(own, place, study.labels[place], Link(own.aim))]
-        beside = own.verdict, own.stability, own.match, own.predicted, own.motion, own.planned, own.adjusted
-        planned = own.paragraphs, analysis.p, analysis.rules.estimator
-        rows.append((own.target, describe_aim(own.aim), *numbers(own), *beside, *planned))
-    graph = Graph("driving", "Driving against baseline", x_label=DRIVING, points=points, rows=study.labels)
-    sheet = Sheet("driving", "Verdicts", fields=VERDICT_FIELDS, rows=rows, links=[*map(Link, study.aims)])
-    return Finding("Verdicts", "Fig. 1d", headline(analysis), [[graph], [sheet]], (3, 7))
+    analysis, rows = study.analysis, []
+    for own in analysis.outcomes:
+        beside = own.stability, own.match, own.predicted, own.motion, own.planned, own.adjusted
+        design = own.paragraphs, own.smallest_p, analysis.p, analysis.rules.estimator
+        rows.append((own.target, describe_aim(own.aim), own.verdict, *numbers(own), *beside, *design))
+    sheet = Sheet("driving", "Each target's verdict", fields=VERDICT_FIELDS, rows=rows, links=[*map(Link, study.aims)])
+    return Finding("Verdicts", "Fig. 1d", headline(analysis), [[sheet]])
 
 
 def headline(analysis: Analysis) -> str:
@@ -62,19 +55,20 @@ def headline(analysis: Analysis) -> str:
     answer = "The stories drove their targets" if analysis.p <= alpha else "Driving was not shown overall"
     interval = "" if math.isnan(analysis.low) else f"95% interval {analysis.low:+.2f} to {analysis.high:+.2f}; "
     floor = f" This design cannot give p below {analysis.smallest_p:.2g}." * (analysis.smallest_p > alpha)
+    if hopeless := sum(own.smallest_p > alpha for own in analysis.outcomes):
+        floor += f" {hopeless} of the targets had too few paragraphs to reach p ≤ {alpha:g} on their own."
     return (
         f"{answer}: {analysis.mean_driving:+.2f} σ on average ({interval}{describe_p(analysis.p)}), and "
-        f"{adjusted.driving:+.2f} σ ({describe_p(adjusted.p)}) allowing for word rate, length and surprisal.{floor} "
-        f"Solid points have q ≤ {alpha:g}, lines are 95% intervals, and faint points are paragraphs."
+        f"{adjusted.driving:+.2f} σ ({describe_p(adjusted.p)}) allowing for word rate, length and surprisal.{floor}"
     )
 
 
-def matrix(study: Study) -> Finding:
+def scores(study: Study) -> Finding:
     aims, labels, rows, links = study.aims, study.labels, [], []
     shapes: list[Shape] = [
         Matrix(
             "matrix",
-            "All runs together",
+            "Every target during every paragraph, over all runs",
             rows=labels,
             columns=labels,
             values=np.array(study.analysis.matrix),
@@ -93,7 +87,7 @@ def matrix(study: Study) -> Finding:
         shapes.append(
             Matrix(
                 f"matrix {run.name}",
-                f"Run {run.name}",
+                f"Every target during every paragraph of {run.name}",
                 rows=labels,
                 columns=topics,
                 values=values,
@@ -108,11 +102,16 @@ def matrix(study: Study) -> Finding:
             rows.append((study.analysis.outcomes[row].target, labels[row], *where, float(values[row, column])))
             links.append(cells[row][column])
     shapes.append(Sheet("responses", "As a table", fields=RESPONSE_FIELDS, rows=rows, links=links, is_long=True))
+    points = []
+    for place, own in enumerate(study.analysis.outcomes):
+        points += [*study.paragraph_points(place, place), study.point(own, place, labels[place], Link(own.aim))]
+    graph = Graph("driving", "Driving against baseline", x_label=DRIVING, points=points, rows=labels)
     text = (
-        "Each row is a target, and each column the paragraphs written for one. Dots mark a target's own paragraphs. "
-        "Strong cells elsewhere show which topics a target does not tell apart."
+        f"Solid points have q ≤ {study.analysis.rules.alpha:g}, lines are 95% intervals, and faint points are "
+        "paragraphs. The matrix has each target's response to every target's paragraphs, with a dot on its own: "
+        "strong cells elsewhere are topics that it does not tell apart."
     )
-    return Finding("Matrix", "Fig. 1e", text, [shapes])
+    return Finding("Driving", "Fig. 1d, 1e", text, [[graph], shapes], (2, 3))
 
 
 def predictors(study: Study) -> Finding:
@@ -145,4 +144,5 @@ def predictors(study: Study) -> Finding:
     panels: list[list[Shape]] = [[graph] for graph in graphs]
     panels[-1].append(Sheet("predictors", "As a table", fields=PREDICTOR_FIELDS, rows=rows))
     text = "Which of the things known before the scan went with driving? Each point is a target."
+    text += " Stability needs two fitted models." * ("stability" not in [own.name for own in graphs])
     return Finding("Predictors", "Fig. 4c, 9", text, panels)

@@ -59,7 +59,7 @@ def key_ngrams(study: Study) -> Finding:
     text = (
         f"From 4 to 8 s after the {found.ngrams} key n-grams, targets responded {found.effect:+.2f} σ more than after "
         f"other words of the same paragraphs ({describe_p(found.p)}). The difference peaks at "
-        f"{found.peak_seconds:.0f} s; a haemodynamic response would near 6 s."
+        f"{found.peak_seconds:.0f} s; a haemodynamic response peaks near 6 s."
     )
     sheet = Sheet("ngrams", "As a table", fields=NGRAM_FIELDS, rows=rows)
     return Finding("Key n-grams", "Fig. 4d", text, [[both], [difference, sheet]])
@@ -68,12 +68,14 @@ def key_ngrams(study: Study) -> Finding:
 def other_voxels(study: Study) -> Finding:
     analysis, paper = study.analysis, "Fig. 4e, 8"
     needs = {
-        "alternatives": "Voxels with the same explanation: explain more voxels than the stories aim at, then analyse.",
-        "clusters": "Voxels with similar weights: this needs single voxels as targets.",
+        "alternatives": ("the same explanation", "This needs more explained voxels than the stories aim at."),
+        "clusters": ("similar weights", "This needs single voxels as targets."),
     }
     groups = [own for name in needs if (own := analysis.estimates.get(name))]
     missing = " ".join(
-        dict.fromkeys(analysis.gaps.get(name, need) for name, need in needs.items() if not analysis.estimates.get(name))
+        f"Voxels with {what} were not scored. {analysis.gaps.get(name, need)}"
+        for name, (what, need) in needs.items()
+        if not analysis.estimates.get(name)
     )
     if not groups:
         return Finding("Other voxels", paper, missing)

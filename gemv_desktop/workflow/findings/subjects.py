@@ -15,14 +15,14 @@ from gemv_desktop.workflow.findings.shapes import Field, Finding, Graph, Link, P
 from gemv_desktop.workflow.findings.study import DRIVING, ESTIMATE_FIELDS, Study, beside, numbers
 
 SUBJECT_FIELDS = (
-    Field("subject", "Subject"),
+    Field("subject", "Subject", width=60),
     *ESTIMATE_FIELDS[:4],
     Field("q", "q", ".2g", "Benjamini-Hochberg, across the subjects", 62),
     Field("targets", "Targets", "d", width=50),
     Field("motion", "Motion", ".2f", "Mean framewise displacement of the analysed runs, in mm", 50),
     Field("high_motion", "Jerks", ".1%", "The share of volumes that moved far", 52),
     Field("source"),
-    Field("analysis", "Analysis", width=90),
+    Field("analysis", "Analysis"),
 )
 GROUP_COLUMNS = ("driving", "low", "high", "p", "smallest_p", "subjects", "source", "analysis")
 
@@ -77,9 +77,9 @@ def subjects(study: Study) -> Finding:
             f"interval {group.low:+.2f} to {group.high:+.2f}; {describe_p(group.p)}, by flipping signs, which cannot "
             f"go below {group.smallest_p:.2g} here). This is {standing_of(analyses)}."
         )
-    title = f"Each subject's mean, with its targets ({standing_of(analyses)})"
+    title = f"Subjects and their targets ({standing_of(analyses)})"
     graph = Graph("subjects", title, x_label=DRIVING, points=points, rows=names)
-    return Finding("Subjects", "Fig. 1d, Table 2", text, [[graph], [subject_sheet(study.project, analyses)]], (2, 3))
+    return Finding("Subjects", "Fig. 1d, Table 2", text, [[graph], [subject_sheet(study.project, analyses)]], (3, 7))
 
 
 def _estimates(analyses: Sequence[Analysis]) -> list[Estimate]:
