@@ -76,6 +76,7 @@ def build(environment: Environment, torch: str, with_extras: bool) -> list[str]:
 
 def uninstall(desktop: Desktop) -> None:
     with _alone(desktop.home):
+        say("Removing the program, which can take a minute.")
         desktop.unregister()
         for version in desktop.home.glob(f"{_VERSION}*"):
             remove_sparing_projects(version)
