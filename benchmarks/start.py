@@ -40,7 +40,7 @@ cli.main()
 def measure(project):
     """Wall-clock and processor seconds to the welcome page, and from there to the open project."""
     started, settings = time.time(), {**os.environ, "XDG_CONFIG_HOME": str(project.path.parent)}
-    output = subprocess.check_output([sys.executable, "-c", WATCHED, project.path], env=settings)
+    output = subprocess.check_output([sys.executable, "-I", "-c", WATCHED, project.path], env=settings)
     shown, shown_cpu, opened, opened_cpu = map(float, output.split())
     return shown - started, shown_cpu, opened - shown, opened_cpu - shown_cpu
 
