@@ -14,12 +14,16 @@ import tempfile
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 
+from gemv_desktop import cli
 from gemv_desktop.datasets.clock import SILENCE_SECONDS, planned_clock
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.frozen import FrozenStory
 from gemv_desktop.project.subjects import load_subject, load_subjects
+from gemv_desktop.project.targets import load_targets
+from gemv_desktop.results.estimators import block_response
 from gemv_desktop.scan.logs import LOG_SUFFIX, RunLog, read_log
 from gemv_desktop.workflow import exporting, voicing
 
@@ -60,22 +64,41 @@ def run(
 
 
 def describe(name: str, times: np.ndarray, errors: np.ndarray) -> None:
-    drift = np.polyfit(times, errors, 1)[0] * (times[-1] - times[0])
+    first, *_, last = np.array_split(errors, 5)
+    drift = np.median(last) - np.median(first)  # medians, since a busy computer makes single events late
     median, high, worst = 1000 * np.quantile(np.abs(errors), [0.5, 0.99, 1])
     print(
         f"{len(times)} {name} over {times[-1] - times[0]:.0f} s: median error {median:.1f} ms, "
-        f"99th centile {high:.1f} ms, worst {worst:.1f} ms; drift {1000 * drift:+.1f} ms"
+        f"99th centile {high:.1f} ms, worst {worst:.1f} ms; drift from first to last fifth {1000 * drift:+.1f} ms"
     )
 
 
 def report(log: RunLog, story: FrozenStory, sent: list[float]) -> None:
     assert (log.story, log.content_hash, log.subject) == (story.name, story.content_hash, story.subject)
     print(f"{'complete' if log.complete else 'aborted'}; {len(log.triggers)} of {len(sent)} triggers logged")
-    describe("triggers", log.triggers, log.triggers - sent)
+    describe("triggers", log.triggers, log.triggers - sent[: len(log.triggers)])
     if log.audio_onset is None:
         describe("words", log.word_onsets, log.word_onsets - SILENCE_SECONDS - story.timed.transcript.onsets[log.words])
     else:
         print(f"the audio started {1000 * (log.audio_onset - SILENCE_SECONDS):+.1f} ms from its planned time")
+
+
+def analyse(project: Project, story: FrozenStory, log: Path) -> None:
+    """`gemv analyze` on the log and a raw scan of noise, with one deviation added during each target's paragraph."""
+    subject, targets = load_subject(project, story.subject), load_targets(project, story.subject)
+    clock = planned_clock(subject.tr, story.timed.transcript.seconds)
+    blocks = read_log(log).presented(story.timed).blocks([bool(own.aims) for own in story.paragraphs])
+    scan = 1000 + np.random.default_rng(0).standard_normal((clock.rows, subject.voxels), dtype=np.float32)
+    for own, response in zip(
+        story.paragraphs, block_response(blocks.starts, blocks.ends, clock.row_times).T, strict=True
+    ):
+        for aim in own.aims:
+            target = targets[aim.target]
+            scan[:, target.voxels] += np.outer(response, aim.sign * np.sign(target.voxel_weights))
+    path = project.path.with_name("scan.hf5")
+    with h5py.File(path, "w") as file:
+        file["data"] = scan
+    cli.run(["analyze", str(project.path), f"{story.name}={path}", "--log", str(log)])
 
 
 def main() -> None:
@@ -96,6 +119,7 @@ def main() -> None:
         tr = load_subject(project, story.subject).tr
         path, sent = run(options.python, folder / "export", story, tr, options.abort_after)
         report(read_log(path), story, sent)
+        analyse(project, story, path)
 
 
 if __name__ == "__main__":

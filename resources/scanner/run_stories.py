@@ -2,7 +2,7 @@
 
     python run_stories.py [--subject ID --story NAME]
 
-It needs only PsychoPy. Keys and the screen are set in settings.json. Escape stops a run, and its log is kept.
+It needs only PsychoPy. Keys, the screen and the sound card are set in settings.json. Escape stops a run, and its log is kept.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from psychopy import clock, event, prefs, visual
+from psychopy import clock, event, visual
 
 HERE = Path(__file__).resolve().parent
 POLL_SECONDS = 0.001
@@ -81,7 +81,7 @@ class Run:
     def __init__(self, run, settings, display, log):
         self._run, self._settings, self._display, self._log = run, settings, display, log
         self._zero, self._triggers = None, 0
-        self._sound = load_sound(run) if run["audio"] else None
+        self._sound = load_sound(run, settings["audio_device"]) if run["audio"] else None
 
     def present(self):
         """Whether it ran to its end."""
@@ -100,6 +100,7 @@ class Run:
             self._log.write(0 if self._zero is None else self._now(), ending)
             if self._sound:
                 self._sound.stop()
+                self._sound.close()
         return ending == "complete"
 
     def _await_scanner(self):
@@ -115,12 +116,11 @@ class Run:
 
     def _play(self):
         start = self._run["silence"]
-        self._wait_until(start - 1)
-        self._sound.play(when=self._zero + start)
+        self._sound.start(when=self._zero + start, wait_for_start=0)  # well ahead: a card can take seconds to wake
         self._wait_until(start + 1)
-        started = self._sound.statusDetailed["StartTime"] - self._zero  # as the sound card reports it
+        started = self._sound.status["StartTime"] - self._zero  # as the sound card reports it
         if not start - 1 < started < start + 1:
-            raise RuntimeError("The sound did not start on time. Check the audio device in PsychoPy's preferences.")
+            raise RuntimeError("The sound did not start on time. Check audio_device in settings.json.")
         self._log.write(started, "audio")
 
     def _show_words(self):
@@ -164,11 +164,18 @@ def wait_for_key(keys):
         time.sleep(POLL_SECONDS)
 
 
-def load_sound(run):
-    prefs.hardware["audioLib"] = ["ptb"]  # the one that can start at a given time, and says when it did
-    from psychopy import sound
+def load_sound(run, device):
+    """Psychtoolbox comes with PsychoPy. It is used directly, as PsychoPy's Sound fails on cards with many channels."""
+    import soundfile
+    from psychtoolbox import audio
 
-    return sound.Sound(str(HERE.parent / run["audio"]), hamming=False)
+    outputs = {own["DeviceName"]: own["DeviceIndex"] for own in audio.get_devices() if own["NrOutputChannels"] >= 2}
+    if device and device not in outputs:
+        sys.exit(f"There is no audio device {device}. In settings.json, choose from: {', '.join(outputs)}")
+    samples, rate = soundfile.read(HERE.parent / run["audio"], dtype="float32", always_2d=True)
+    stream = audio.Stream(device_id=outputs[device] if device else [], latency_class=1, freq=rate, channels=2)
+    stream.fill_buffer(samples.repeat(2, axis=1))
+    return stream
 
 
 def check_audio(run):
