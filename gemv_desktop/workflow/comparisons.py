@@ -75,8 +75,7 @@ def selective_estimates(scored: ScoredRound, targets: Mapping[int, Target]) -> l
             narrowest = estimate_of(test.margins, int(test.margins.driving.argmin()), SELECTIVE, place)
             joint.append(replace(narrowest, p=test.p))
             regions += [estimate_of(test.regions, row, part.name, place) for row, part in enumerate(target.parts)]
-    adjusted = benjamini_hochberg(np.array([own.p for own in joint])).tolist() if joint else []
-    return [replace(own, q=q) for own, q in zip(joint, adjusted, strict=True)] + regions
+    return as_family(joint) + regions
 
 
 def key_ngram_response(scored: ScoredRound) -> LockedResponse | None:
@@ -115,7 +114,15 @@ def motion_during(scored: ScoredRound) -> Floats:
 
 
 def by_target(test: DrivingTest, label: str) -> list[Estimate]:
-    return [estimate_of(test, row, label, row) for row in np.flatnonzero(np.isfinite(test.driving)).tolist()]
+    """The family of these tests is the targets that they apply to."""
+    rows = np.flatnonzero(np.isfinite(test.driving)).tolist()
+    return as_family([estimate_of(test, row, label, row) for row in rows])
+
+
+def as_family(family: Sequence[Estimate]) -> list[Estimate]:
+    """With each q adjusted across these."""
+    adjusted = benjamini_hochberg(np.array([own.p for own in family])).tolist() if family else []
+    return [replace(own, q=q) for own, q in zip(family, adjusted, strict=True)]
 
 
 def _standardised(shares: Floats) -> Floats:

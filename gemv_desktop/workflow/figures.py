@@ -27,7 +27,7 @@ _STYLE = {
 }
 _DIVERGING = LinearSegmentedColormap.from_list("diverging", [SERIES_COLOURS[1], "#f7f7f7", SERIES_COLOURS[0]])
 _WIDTH_INCHES, _ROW_INCHES, _TALLEST_INCHES = 6.4, 0.22, 24
-_LONGEST_LABEL = 34  # characters
+_LONGEST_LABEL = 28  # characters
 
 
 def figure_file(shape: Shape, suffix: str, caveat: str = "", dots_per_inch: int = 200) -> bytes:

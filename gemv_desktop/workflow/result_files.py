@@ -57,9 +57,7 @@ def save_results(project: Project, folder: Path, progress: Progress) -> Path:
     files = [
         (study, shape, folder / f"{file_stem(study.analysis, shape)}{suffix}")
         for study in studies
-        for chapter in contents.gather(project, study.analysis).chapters.values()
-        for finding in chapter
-        for shape in finding.shapes
+        for shape in contents.shapes_of(contents.gather(project, study.analysis).chapters)
         for suffix in ((".csv",) if isinstance(shape, Sheet) else PICTURES)
     ]
     for study, shape, path in progress.each("Saving figures and tables", files):

@@ -87,7 +87,7 @@ def test_dropped_runs_are_paired_corrected_linked_and_excluded(launch, study, an
     rows = csv.DictReader((tmp_path / "verdicts.csv").read_text(encoding="utf-8-sig").splitlines())
     assert {row["analysis"] for row in rows} == {"exploratory"}
     assert "EXPLORATORY" in (tmp_path / "driving.svg").read_text(encoding="utf-8")
-    ui.press("Ctrl+Z")
+    ui.menu("Undo")
     ui.settle()
     assert load_analysis(study.project, SUBJECT, False).outcomes[0].driving == outcomes[0].driving
     assert page.summary.text().startswith("S1")

@@ -25,17 +25,21 @@ def maps(study: Study, values: Floats | None) -> Finding:
     if values is None:
         return Finding("Maps", paper, analysis.gaps.get("maps", "This needs a run that is not excluded."))
     shapes: list[Shape] = []
+    scale = ScalarMap("", values.ravel()).full_scale  # one for all, or a map of noise would look as strong as any
     for place in np.flatnonzero(np.isfinite(values).any(axis=1)).tolist():
         aim, target = study.aims[place], study.targets[study.aims[place].target]
         title, marks = f"{place + 1}. {study.labels[place]}", _marks([target])
-        shown = ScalarMap(_captioned(study, title), values[place], "σ")
-        shapes.append(Brain(f"map {place + 1}", title, Link(aim), brain_map=shown, marks=marks))
+        shown = ScalarMap(_captioned(study, title), values[place], "σ", limit=scale)
+        shapes.append(Brain(f"driving {place + 1}", title, Link(aim), brain_map=shown, marks=marks))
     if len(mixed := mixed_aims(study)) == 3:
         title, names = "Three at once: red, green and blue", [study.labels[place] for place in mixed]
         marks = _marks([study.targets[study.aims[place].target] for place in mixed])
         shapes.append(
             Brain(
-                "map rgb", title, brain_map=RgbMap(_captioned(study, title), values[mixed].T, names, "σ"), marks=marks
+                "driving rgb",
+                title,
+                brain_map=RgbMap(_captioned(study, title), values[mixed].T, names, "σ"),
+                marks=marks,
             )
         )
     text = (
@@ -102,7 +106,7 @@ def _selective(study: Study) -> Graph:
             for place, own in enumerate(members)
         ]
     alpha = study.analysis.rules.alpha
-    rows = [f"{'Selective' if own.q <= alpha else 'Not shown'}: {study.names(own)[1]}" for own in joint]
+    rows = [f"{'Selective' if own.q <= alpha else 'Unproven'}: {study.names(own)[1]}" for own in joint]
     title = "Selective regions beside their rivals"
     return Graph("selective", title, x_label=DRIVING, points=points, rows=rows, series=names)
 
@@ -116,7 +120,7 @@ def _composite(study: Study, values: Floats, places: Sequence[int]) -> Brain:
         inside[row, voxels] = values[place, voxels]
     counts, title = np.isfinite(inside).sum(axis=0), "Each region during its own paragraphs"
     shown = ScalarMap(_captioned(study, title), np.nansum(inside, axis=0) / np.where(counts, counts, np.nan), "σ")
-    return Brain("map composite", title, brain_map=shown, marks={})
+    return Brain("driving composite", title, brain_map=shown, marks={})
 
 
 def _marks(targets: Sequence[Target]) -> dict[int, str]:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gemv_desktop.arrays import Floats
+from gemv_desktop.brain.maps import BrainMap
 from gemv_desktop.project.analyses import Analysis, load_maps
 from gemv_desktop.project.file import Project
 from gemv_desktop.spreadsheet import to_csv
+from gemv_desktop.workflow.analysing import leading_analysis
 from gemv_desktop.workflow.findings import brains, designs, driving, factors, runs, subjects
-from gemv_desktop.workflow.findings.shapes import Field, Finding, Sheet
+from gemv_desktop.workflow.findings.shapes import Brain, Field, Finding, Shape, Sheet
 from gemv_desktop.workflow.findings.study import Study
 
 SHEETS = {
@@ -61,8 +63,19 @@ def _describe(study: Study, maps: Floats | None) -> dict[str, list[Finding]]:
 
 
 def find_sheet(study: Study, name: str) -> Sheet | None:
-    shapes = [shape for chapter in _describe(study, None).values() for finding in chapter for shape in finding.shapes]
+    shapes = shapes_of(_describe(study, None))
     return next((shape for shape in shapes if isinstance(shape, Sheet) and shape.name == name), None)
+
+
+def result_maps(project: Project, subject: str) -> dict[str, BrainMap]:
+    """Those of the leading analysis, by names such as driving-3 and driving-rgb."""
+    analysis = leading_analysis(project, subject)
+    shapes = shapes_of(gather(project, analysis).chapters) if analysis else []
+    return {own.name.replace(" ", "-"): own.brain_map for own in shapes if isinstance(own, Brain)}
+
+
+def shapes_of(chapters: dict[str, list[Finding]]) -> list[Shape]:
+    return [shape for chapter in chapters.values() for finding in chapter for shape in finding.shapes]
 
 
 def csv_columns(fields: Sequence[Field]) -> list[str]:

@@ -18,7 +18,9 @@ VERDICT_FIELDS = (
     *ESTIMATE_FIELDS,
     Field("stability", "Stable", ".2f", "r between the two models' responses to the n-gram catalogue", 44),
     Field("match", "Match", "+.1f", "How far its paragraphs stand out in relevance to the explanation, in z", 44),
-    Field("predicted", "Predicted", "+.2f", "Drive in σ, as the checking model predicted it before the scan", 44),
+    Field(
+        "predicted", "Predicted", "+.2f", "Drive in σ as predicted before the scan, by the checking model if any", 44
+    ),
     Field("motion", "Motion", ".2f", "Mean framewise displacement during its paragraphs, in mm", 44),
     *map(Field, ("planned", "adjusted", "paragraphs", "smallest_p", "subject_p", "estimator")),
 )

@@ -43,7 +43,7 @@ def runs(study: Study) -> Finding:
             (run.name, use, "logged" if checks.log else "planned", *measured, notes, checks.largest_motion, *origin)
         )
         if "overlay" in scan.details:
-            title = f"{run.name} (blue) on the training reference (orange)"
+            title = f"{run.name} over the training reference"
             pictures.append(Picture(f"overlay {run.name}", title, link, pixels=scan.details["overlay"]))
         if (moves := scan.details.get("displacement")) is not None:
             curve = Curve(scan.clock.untrimmed().first_row_time + scan.clock.tr * np.arange(len(moves)), moves, 1)
@@ -63,7 +63,7 @@ def runs(study: Study) -> Finding:
         "scans", "Runs", fields=SCAN_FIELDS, rows=rows, links=[Link(run=own.name) for own in study.analysis.runs]
     )
     texts = [
-        "Where the mean images agree, the overlay is grey; coloured edges mean that the head has moved."
+        "The run's mean image is blue and the reference orange. They add up to grey unless the head has moved."
         if pictures
         else "The head's position is checked only for raw volumes, against a training reference.",
         "" if motions else "Head motion needs each run's motion file.",

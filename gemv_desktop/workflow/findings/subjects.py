@@ -9,8 +9,8 @@ from gemv_desktop.project.analyses import Analysis, Estimate
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.subjects import load_subjects
 from gemv_desktop.results.group import GroupTest, group_test
-from gemv_desktop.results.statistics import benjamini_hochberg
 from gemv_desktop.workflow.analysing import describe_p, leading_analysis
+from gemv_desktop.workflow.comparisons import as_family
 from gemv_desktop.workflow.findings.shapes import Field, Finding, Graph, Link, Point, Sheet, Weight
 from gemv_desktop.workflow.findings.study import DRIVING, ESTIMATE_FIELDS, Study, beside, numbers
 
@@ -83,8 +83,4 @@ def subjects(study: Study) -> Finding:
 
 
 def _estimates(analyses: Sequence[Analysis]) -> list[Estimate]:
-    adjusted = benjamini_hochberg(np.array([own.p for own in analyses])).tolist() if analyses else []
-    return [
-        Estimate(own.subject, own.mean_driving, own.low, own.high, own.p, q)
-        for own, q in zip(analyses, adjusted, strict=True)
-    ]
+    return as_family([Estimate(own.subject, own.mean_driving, own.low, own.high, own.p, math.nan) for own in analyses])
