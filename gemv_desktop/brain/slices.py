@@ -12,7 +12,7 @@ from gemv_desktop.datasets.space import Grid
 _PIXELS = 220  # along the longest side of the brain
 _MARGIN = 0.07  # of that side, around the columns
 _GAP = 6  # pixels between planes
-_MASK_GREY = 110
+_MASK_GREY, _WHITEST = 110, 185  # a backdrop stays darker than the white of a value near zero
 # The axis that is cut, the axes that run to the right and up, and the letters at the left and right edges.
 _PLANES = ((0, 1, 2, "PA"), (1, 0, 2, "LR"), (2, 0, 1, "LR"))
 
@@ -26,7 +26,7 @@ class Backdrop:
     def from_image(cls, image: Floats, affine: Floats) -> "Backdrop":
         image = np.nan_to_num(image, posinf=0, neginf=0)
         darkest, brightest = np.percentile(image[::2, ::2, ::2], [1, 99.5])
-        return cls((255 * ((image - darkest) / (brightest - darkest or 1)).clip(0, 1)).astype(np.uint8), affine)
+        return cls((_WHITEST * ((image - darkest) / (brightest - darkest or 1)).clip(0, 1)).astype(np.uint8), affine)
 
 
 class Slicer:
