@@ -77,10 +77,11 @@ def report(log: RunLog, story: FrozenStory, sent: list[float]) -> None:
     assert (log.story, log.content_hash, log.subject) == (story.name, story.content_hash, story.subject)
     print(f"{'complete' if log.complete else 'aborted'}; {len(log.triggers)} of {len(sent)} triggers logged")
     describe("triggers", log.triggers, log.triggers - sent[: len(log.triggers)])
-    if log.audio_onset is None:
+    if len(log.words):
         describe("words", log.word_onsets, log.word_onsets - SILENCE_SECONDS - story.timed.transcript.onsets[log.words])
     else:
-        print(f"the audio started {1000 * (log.audio_onset - SILENCE_SECONDS):+.1f} ms from its planned time")
+        print(f"the audio started {1000 * (log.audio_times[0] - SILENCE_SECONDS):+.1f} ms from its planned time")
+        describe("audio positions", log.audio_times, log.audio_times - SILENCE_SECONDS - log.audio_positions)
 
 
 def analyse(project: Project, story: FrozenStory, log: Path) -> None:

@@ -19,6 +19,7 @@ from gemv_desktop.scan.timing import TimedStory
 
 LOG_SUFFIX = "_log.tsv"
 _COLUMNS = ["time", "event", "value"]
+_FARTHEST = 1e6  # words or seconds into a story
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class RunLog:
     triggers: Floats  # (triggers,) seconds from the first, one for each volume
     words: Ints  # (shown,) the place among the story's words of each logged onset; empty for a heard story
     word_onsets: Floats  # (shown,) seconds from the first trigger
-    audio_onset: float | None  # seconds from the first trigger; None for a read story
+    audio_positions: Floats  # (checks,) seconds into the audio, from 0; empty for a read story
+    audio_times: Floats  # (checks,) when the sound card played each, in seconds from the first trigger
     complete: bool  # False if it was aborted, or the log breaks off
     seconds: float  # from the first trigger to the last thing logged
 
@@ -38,11 +40,10 @@ class RunLog:
         words = planned.transcript
         if self.words.max(initial=-1) >= len(words.words):
             raise UserError(f"The log of {self.story} has more words than the story. Give the log of this very run.")
-        if len(self.words):
-            logged = words.onsets[self.words]
-            delays = self.word_onsets - SILENCE_SECONDS - logged
-        else:
-            logged, delays = np.zeros(1), np.array([(self.audio_onset or SILENCE_SECONDS) - SILENCE_SECONDS])
+        logged = np.append(words.onsets[self.words], self.audio_positions)
+        if not len(logged):
+            return planned
+        delays = np.append(self.word_onsets, self.audio_times) - SILENCE_SECONDS - logged
         onsets, offsets = (times + np.interp(times, logged, delays) for times in (words.onsets, words.offsets))
         return TimedStory(Transcript(words.words, onsets, offsets), planned.paragraph_of_word)
 
@@ -54,17 +55,21 @@ def read_log(path: Path) -> RunLog:
         raise UserError(f"{path} is not a log of the exported experiment. Choose a {LOG_SUFFIX} file from its logs.")
     facts: dict[str, str] = {}
     times: dict[str, list[float]] = {"trigger": [], "word": [], "audio": []}
-    words: list[int] = []
+    places: dict[str, list[float]] = {"word": [], "audio": []}
     for line, row in enumerate(rows[1:], 2):
         try:
             time, event, value = row
             if not time:
                 facts[event] = value
                 continue
-            if not math.isfinite(float(time)) or (event == "word" and int(value) <= max(words[-1:], default=-1)):
+            if event in places:
+                place = int(value) if event == "word" else float(value or 0)
+                if not max(places[event][-1:], default=0) <= place < _FARTHEST:
+                    raise ValueError
+                places[event].append(place)
+            if not math.isfinite(float(time)):
                 raise ValueError
             times.setdefault(event, []).append(float(time))
-            words += [int(value)] if event == "word" else []
         except ValueError:
             raise UserError(f"Line {line} of {path} is damaged. Copy the log from the scanner again.") from None
     if missing := {"story", "hash", "subject"} - set(facts):
@@ -74,9 +79,10 @@ def read_log(path: Path) -> RunLog:
         facts["hash"],
         facts["subject"],
         np.array(times["trigger"]),
-        np.array(words, dtype=np.int64),
+        np.array(places["word"], dtype=np.int64),
         np.array(times["word"]),
-        next(iter(times["audio"]), None),
+        np.array(places["audio"]),
+        np.array(times["audio"]),
         "complete" in times,
         max((max(own) for own in times.values() if own), default=0.0),
     )

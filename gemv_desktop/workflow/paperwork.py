@@ -74,6 +74,7 @@ def plan_files(project: Project, plan: Plan, audio_hashes: Mapping[str, str]) ->
                 "stem": f"{plain_name(plan.subject)}_{name}",
                 "tr": tr,
                 "volumes": run.volumes,
+                "seconds": story.timed.transcript.seconds,
                 "silence": SILENCE_SECONDS,
                 "questions": questions_path(name),
                 "audio": f"{name}.wav" if story.audio else None,

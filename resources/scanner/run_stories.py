@@ -2,7 +2,7 @@
 
     python run_stories.py [--subject ID --story NAME]
 
-It needs only PsychoPy. Keys, the screen and the sound card are set in settings.json. Escape stops a run, and its log is kept.
+It needs only PsychoPy. Keys, screen and sound card are set in settings.json. Escape stops a run; its log is kept.
 """
 
 import argparse
@@ -18,6 +18,8 @@ from psychopy import clock, event, visual
 
 HERE = Path(__file__).resolve().parent
 POLL_SECONDS = 0.001
+AUDIO_CHECK_SECONDS = 5
+AUDIO_BUFFER_SECONDS = 0.1  # costs no accuracy, since the start is scheduled
 MENU_LINES = 9
 
 
@@ -121,7 +123,11 @@ class Run:
         started = self._sound.status["StartTime"] - self._zero  # as the sound card reports it
         if not start - 1 < started < start + 1:
             raise RuntimeError("The sound did not start on time. Check audio_device in settings.json.")
-        self._log.write(started, "audio")
+        self._log.write(started, "audio", 0)
+        for due in range(AUDIO_CHECK_SECONDS, int(self._run["seconds"]), AUDIO_CHECK_SECONDS):
+            self._wait_until(started + due)
+            status = self._sound.status  # a card has a clock of its own, and a busy computer can starve it
+            self._log.write(status["CurrentStreamTime"] - self._zero, "audio", f"{status['PositionSecs']:.4f}")
 
     def _show_words(self):
         screens = self._run["screens"]
@@ -173,7 +179,13 @@ def load_sound(run, device):
     if device and device not in outputs:
         sys.exit(f"There is no audio device {device}. In settings.json, choose from: {', '.join(outputs)}")
     samples, rate = soundfile.read(HERE.parent / run["audio"], dtype="float32", always_2d=True)
-    stream = audio.Stream(device_id=outputs[device] if device else [], latency_class=1, freq=rate, channels=2)
+    stream = audio.Stream(
+        device_id=outputs[device] if device else [],
+        latency_class=1,
+        freq=rate,
+        channels=2,
+        suggested_latency=AUDIO_BUFFER_SECONDS,
+    )
     stream.fill_buffer(samples.repeat(2, axis=1))
     return stream
 

@@ -109,8 +109,8 @@ def test_logged_onsets_move_the_words(tmp_path):
     assert (log.story, log.content_hash, log.subject, log.complete, log.seconds) == ("s", "abc", "S 1", True, 24)
     assert log.triggers.tolist() == [0, 2]
     np.testing.assert_allclose(log.presented(timed).transcript.times, timed.transcript.times + 0.25)
-    path.write_text(f"{HEAD}10.5\taudio\t\n24.0\tcomplete\t\n")
-    np.testing.assert_allclose(read_log(path).presented(timed).transcript.times, timed.transcript.times + 0.5)
+    path.write_text(f"{HEAD}10.5\taudio\t0\n16.0\taudio\t5\n24.0\tcomplete\t\n")
+    np.testing.assert_allclose(read_log(path).presented(timed).transcript.times, 1.1 * timed.transcript.times + 0.5)
 
 
 @pytest.mark.parametrize("ending", ["", "11.0\taborted\t\n", "24.0\tcomp"])
