@@ -74,7 +74,8 @@ def test_a_project_in_a_read_only_folder_can_be_read(written, monkeypatch):
         project.path.chmod(0o666), Path(folder).chmod(0o555)
         with without_privileges():
             assert table(project, "paragraphs") == paragraphs
-            assert "read-only" in refusal("approve", project.path, "story1")
+            status, _, said = attempt("approve", project.path, "story1")
+            assert status == 1 and "read-only" in said and table(project, "paragraphs") == paragraphs
             with pytest.raises(UserError, match="read-only"):
                 project.cache.save("weights", np.zeros(1))
 
