@@ -99,9 +99,9 @@ def compare_layouts(folder: Path, spec: ModelSpec, features_from: Path | None, s
         fitting.fit_models(project, [spec], Progress())
         (subject,), donor = load_subjects(project), project
         scores[name] = load_fits(project, subject.name)[0].scores.test_r
-        difference = np.abs(scores[name] - scores["ds003020"]).max()
+        usual, largest = np.percentile(np.abs(scores[name] - scores["ds003020"]), [50, 100])
         mean = f"mean test r {scores[name].mean():.4f}"
-        print(f"{name}: {len(subject.runs)} stories, {mean}, no voxel off by more than {difference:.4f}")
+        print(f"{name}: {len(subject.runs)} stories, {mean}; voxels differ by {usual:.4f}, at most {largest:.4f}")
 
 
 def main() -> None:

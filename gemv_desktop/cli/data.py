@@ -30,7 +30,7 @@ _OPTIONS: dict[str, tuple[str, Callable[[str], Any], str]] = {
 
 def import_dataset(options: Namespace, progress: Progress) -> None:
     edits = sorted(_edits(options), key=lambda edit: bool(edit.runs))  # what is said of one run overrules the rest
-    mask, transcripts = (path and path.absolute() for path in (options.mask, options.transcripts))
+    mask, transcripts = (path and path.resolve() for path in (options.mask, options.transcripts))
     sources = Sources(options.space, mask, options.array, transcripts)
     plans = importing.plan_import(options.project, options.path, progress, options.subject, sources)
     plans = importing.with_test_stories(importing.with_edits(plans, edits), options.test)
@@ -47,13 +47,10 @@ def import_dataset(options: Namespace, progress: Progress) -> None:
         raise UserError(f"{error}\nNothing was imported. To import the other runs, add --skip-unusable.") from error
     subjects = {subject.name: subject for subject in load_subjects(project)}
     for plan in plans:
-        if not (subject := subjects.get(plan.name)) or subject.plan.recordings != plan.recordings:
-            say(
-                "\n".join(
-                    [f"Left out: {plan.name}, with too few usable stories.", *(own.message for own in plan.problems)]
-                )
-            )
+        if shortage := run_tables.draft_of(plan).shortage:
+            say(importing.abridged([f"Left out: {shortage}", *(own.message for own in plan.problems)]))
             continue
+        subject = subjects[plan.name]
         held_out = ", ".join(run.story for run in subject.test)
         print(f"{subject.name}: {len(subject.runs)} stories, {subject.voxels:,} voxels; held out: {held_out}")
         for message in [f"Left out: {problem}" for problem in subject.problems] + list(plan.notes):

@@ -60,7 +60,7 @@ class WordReader:
         self.transcripts: dict[Path, Transcript] = {}
 
     def read(self, path: Path) -> Words:
-        path = path.absolute()
+        path = path.parent.resolve() / path.name  # a link to git-annex keeps its name
         stamp = response_stamp(path)
         if path not in self.transcripts:
             self.transcripts[path] = read_transcript(path)

@@ -66,7 +66,7 @@ def wrong_length(recording: Recording) -> Problem | None:
         return Problem(
             f"{recording.path} has {rows} rows, but {words.path.name} lasts {words.seconds:.0f} s, which makes about "
             f"{expected} after trimming. Check that they belong together; if so, add the story's number of "
-            f"volumes (rows + {cut}) to {VOLUME_COUNTS}.",
+            f"volumes (rows + {cut}) to {VOLUME_COUNTS}, or say that it has not been trimmed (--stage auto).",
             stops_import=True,
         )
     return None

@@ -87,9 +87,9 @@ class TranscriptFinder:
         if len({"".join(self._tokens[path]) for path in found}) > 1:
             return ()
 
-        def distance(path: Path) -> tuple[int, int]:
+        def distance(path: Path) -> tuple[bool, int, int]:
             shared = len(set(path.parents) & set(run.parents))
-            return -shared, TRANSCRIPT_SUFFIXES.index(path.suffix.lower())
+            return self._tokens[path] != wanted, -shared, TRANSCRIPT_SUFFIXES.index(path.suffix.lower())
 
         return tuple(sorted(found, key=distance))
 

@@ -12,7 +12,7 @@ TREND_SECONDS = 120.0
 TREND_ORDER = 2
 CHUNK = 4096  # columns at a time
 _RAW_LEVEL = 5  # raw signal lies many deviations from 0; preprocessed signal is centred on it
-_DRIFT_SHARE = 0.15  # of the variance; a second detrend of a detrended run finds a few hundredths
+_DRIFT_SHARE = 0.3  # of the variance; a second detrend of real detrended runs finds about a tenth
 
 
 class Stage(StrEnum):
@@ -26,12 +26,12 @@ class Stage(StrEnum):
 
 def looks_raw(values: Floats) -> bool:
     """Of (volumes, columns). Sums give bright voxels their due, where a median would judge the background."""
-    sample = spread_columns(values).astype(np.float64)
-    sample = sample[:, np.isfinite(sample).any(axis=0)]
-    level = np.nanmedian(sample, axis=0)
-    spread = 1.48 * np.nanmedian(np.abs(sample - level), axis=0)  # a deviation that dummy volumes do not inflate
-    varying = np.nanmax(sample, axis=0, initial=-np.inf) > np.nanmin(sample, axis=0, initial=np.inf)
-    return bool(np.abs(level[varying]).sum() > _RAW_LEVEL * spread[varying].sum())
+    sample = np.ma.masked_invalid(spread_columns(values))
+    sample = sample[:, np.ma.filled(sample.max(axis=0) > sample.min(axis=0), False)]
+    filled = np.where(np.ma.getmaskarray(sample), sample.mean(axis=0).data, sample.data)
+    level = np.median(filled, axis=0)
+    spread = 1.48 * np.median(np.abs(filled - level), axis=0)  # a deviation that dummy volumes do not inflate
+    return bool(np.abs(level).sum() > _RAW_LEVEL * spread.sum())
 
 
 def recognised_stage(values: Floats, tr: float, stage: Stage, dummy_volumes: int = 0) -> Stage:

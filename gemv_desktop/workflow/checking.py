@@ -1,6 +1,6 @@
 """The checks of a subject's recordings. They run once, and what they condemn is left out of every fit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -43,7 +43,8 @@ def check_subjects(project: Project, names: Sequence[str], progress: Progress) -
 
 
 def is_checked(subject: Subject) -> bool:
-    return load_checks(subject.project, subject.name).digest == _digest(load_plan(subject, with_words=False))
+    checks = load_checks(subject.project, subject.name)
+    return checks.digest == _digest(load_plan(subject, with_words=False), checks.runs)
 
 
 def warnings(subject: Subject) -> list[str]:
@@ -90,13 +91,10 @@ def apply_offsets(project: Project, names: Sequence[str], progress: Progress) ->
     return count
 
 
-def _digest(plan: SubjectPlan) -> str:
+def _digest(plan: SubjectPlan, runs: Mapping[str, RunCheck]) -> str:
     """The choice of test stories matters only to the noise ceiling, and so only where there are repeats."""
-    keys, usable = Keys(plan), plan.usable
-    has_repeats = len({own.story for own in usable}) < len(usable) or any(
-        own.header and own.header.repeats > 1 for own in usable
-    )
-    inputs = [(own.name, keys.alignment(own), own.motion_stamp, own.use) for own in usable]
+    keys, has_repeats = Keys(plan), any(own.repeatability is not None for own in runs.values())
+    inputs = [(own.name, keys.alignment(own), own.motion_stamp, own.use) for own in plan.usable]
     return digest(inputs, sorted(plan.test_stories) if has_repeats else None)
 
 
@@ -129,7 +127,7 @@ def _check(subject: Subject, progress: Progress) -> None:
     ceiling = _measure_repeats(plan, stories, runs, preparer, progress)
     if isinstance(plan.space, Grid) and (reference := preparer.mean_volume(sound)) is not None:
         save_space(project, plan.name, replace(plan.space, reference=reference))
-    save_checks(project, subject.name, Checks(_digest(plan), runs, notes), ceiling)
+    save_checks(project, subject.name, Checks(_digest(plan, runs), runs, notes), ceiling)
     # Read again, since the user may have made a correction meanwhile.
     selecting.save_selection(project, load_plan(load_subject(project, subject.name)))
 
@@ -166,7 +164,7 @@ def _measure_repeats(
     """Adds each story's repeatability to `runs`. Returns the noise ceiling of the test stories that have repeats."""
     tests, ceilings, rows = selecting.held_out(plan, stories), [], []
     repeated = [own for own in stories if own.repeats > 1 and not any(runs[part.name].fault for part in own.recordings)]
-    for story in progress.each("Comparing repeats", repeated):
+    for story in progress.each("Comparing repeats", repeated) if repeated else ():
         shares = preparer.repeatability(story)
         best = best_voxels_mean(shares)
         runs |= {own.name: replace(runs[own.name], repeatability=best) for own in story.recordings}

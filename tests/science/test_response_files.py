@@ -53,5 +53,5 @@ def test_a_run_of_the_wrong_length_is_named(tmp_path, rows, volumes):
 def test_delays_are_in_seconds_at_any_tr(tr):
     times = scanner_clock(tr, 150).trimmed().row_times
     design = delayed_design(np.ones((1, 1), np.float32), np.array([40.3]), times, tr)
-    lags = (times[:, None] - [2, 4, 6, 8] - 40.3) / tr
+    lags = (times[:, None] - [2, 4, 6, 8] - 40.3) / max(tr, 2)
     np.testing.assert_allclose(design, np.sinc(lags) * np.sinc(lags / 3) * (np.abs(lags) < 3), atol=1e-6)

@@ -14,6 +14,7 @@ import scipy.signal
 
 from gemv_desktop.datasets.finding import TranscriptFinder
 from gemv_desktop.datasets.preprocess import Stage, preprocess, recognised_stage
+from gemv_desktop.datasets.responses import read_responses
 from gemv_desktop.datasets.run_files import describe_run, read_series
 from gemv_desktop.datasets.space import Grid
 from gemv_desktop.errors import UserError
@@ -112,6 +113,11 @@ def test_preprocessing_is_the_papers_and_is_not_done_twice():
     np.testing.assert_allclose(done, (expected - expected.mean(axis=0)) / expected.std(axis=0), atol=1e-3)
     assert recognised_stage(done, 1.5, Stage.AUTO) is Stage.DETRENDED
     assert recognised_stage(run.raw() - run.raw().mean(axis=0), 1.5, Stage.AUTO) is Stage.RAW  # it still drifts
+
+
+def test_real_detrended_runs_are_recognised(shared_data):
+    paths = sorted(shared_data.glob("ds003020-small/derivative/preprocessed_data/UTS03c/*.hf5"))
+    assert {recognised_stage(read_responses(path, slice(None)), 2, Stage.AUTO) for path in paths} == {Stage.DETRENDED}
 
 
 @pytest.mark.parametrize(

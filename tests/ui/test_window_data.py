@@ -105,3 +105,21 @@ def test_holding_out_a_story_outdates_the_fit_until_undone(launch, fitted):
     assert ui.window.rail.states[Step.MODEL] is State.OUT_OF_DATE
     ui.press("Ctrl+Z")
     assert ui.window.rail.states[Step.MODEL] is State.READY
+
+
+def test_corrections_outlast_a_change_of_space(launch, answers, study, tmp_path):
+    for run in map(listen, NAMES[:4]):
+        path = planted.write_fmriprep_run(tmp_path / "bids", run)
+        planted.write_nifti(path.with_name(path.name.replace("T1w", "MNI")), planted.as_volumes(run.raw(3))[:3])
+    ui = launch()
+    drop(ui, tmp_path / "bids")
+    ui.focus(ui.form.editor.use)
+    ui.press("End")
+    ui.focus(ui.form.space)
+    ui.press("Down")
+    ui.settle()
+    answers.append(study)
+    ui.click("Import")
+    ui.settle()
+    subject = only_subject(study)
+    assert (subject.space_name, subject.voxels, [run.story for run in subject.runs]) == ("MNI", 24, [*NAMES[1:4]])

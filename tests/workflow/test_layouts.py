@@ -67,7 +67,7 @@ def test_planted_signal_is_recovered_at_any_tr(tr, start_time, study, tmp_path):
         truth.append((run.words, clock.trimmed(), run.trimmed()))
         planted.write_fmriprep_run(tmp_path / "bids", run, sidecar={"StartTime": start_time})
     gemv("import", study, tmp_path / "bids/derivatives/fmriprep", "--subject", "01")
-    assert held_out_r(study).mean() > 0.4
+    assert held_out_r(study).mean() > 0.55
     np.testing.assert_allclose(held_out_r(study), planted.regression_r(truth[:-1], truth[-1:]), atol=1e-3)
     assert {row["peak_lag"] for row in rows_of("check", study).values()} == {"5"}
     first_volume = round(20 / tr) * tr + (tr / 2 if start_time is None else start_time)
@@ -107,8 +107,8 @@ def test_repeats_are_one_story_and_give_the_noise_ceiling(runs, study, tmp_path)
     (test,) = only_subject(study).test
     assert (test.repeats, len(only_subject(study).training)) == (3, 4)
     assert held_out_r(study).mean() > 0.72
-    # Signal and noise are equally strong, so the mean of three reaches r = √(3/4).
-    assert load_ceiling(test.project, "sub-01").mean() == pytest.approx(0.75**0.5, abs=0.02)
+    perfect = correlate_columns(listen("alder", noise=0).trimmed(), read_run(test, slice(None)))
+    assert load_ceiling(test.project, "sub-01").mean() == pytest.approx(perfect.mean(), abs=0.01)
 
 
 def test_individual_repeats_give_the_noise_ceiling(runs, study, tmp_path):

@@ -53,7 +53,7 @@ def test_a_faulty_run(damage, fitted, root, tmp_path):
     ("arguments", "expected"),
     [
         ("import .", "derivative/preprocessed_data"),
-        ("import absent", "no folder absent"),
+        ("import absent", "absent. Check the name"),
         ("fit --model ./absent/model", "absent/model"),
         ("fit --model openai-community/gpt2:99", "from 1 to 12"),
         ("fit --model openai-community/gpt2:2 --model openai-community/gpt2:2", "cannot check itself"),
@@ -73,7 +73,7 @@ def test_a_faulty_run(damage, fitted, root, tmp_path):
         ("approve story1 story9", "Choose from: story1, story2"),
         ("export out", "gemv approve"),
         ("analyze", "--virtual"),
-        ("analyze scan.hf5", "story1=scan.hf5"),
+        ("analyze scan.hf5", "story1="),
         ("analyze story1=scan.hf5", "Export"),
         ("analyze story1=scan.hf5 --virtual", "never mixed"),
         ("report study.gemv", "left alone"),

@@ -66,10 +66,10 @@ def test_a_fit_resumes_is_shared_and_survives_losing_its_cache(short_dataset, sm
     save = training.Cache.save
     with monkeypatch.context() as patch, pytest.raises(Cancelled):
         patch.setattr(training.Cache, "save", lambda *own: (save(*own), own[1] == "scores-0" and progress.cancel()))
-        fitting.fit_models(project, small_models[:1], progress)
+        fitting.fit_models(project, small_models[:1], progress, plain=True)
     assert (len(readings), len(blocks), load_fits(project, "virtual")) == (3, 1, [])
 
-    gemv("fit", project.path, "--model", small_models[0])
+    gemv("fit", project.path, "--model", small_models[0], "--plain")
     assert (len(readings), len(blocks)) == (3, 2)
 
     shutil.copytree(short_dataset / "preprocessed_data/virtual", short_dataset / "preprocessed_data/twin")

@@ -41,7 +41,7 @@ class ReviewForm(asking.Form):
     ) -> None:
         super().__init__(parent, "How the dataset is read", 1080)
         self._session, self._drafts, self._finish, self._read_again = session, list(drafts), finish, read_again
-        self._sources = Sources()
+        self._sources = self._shown_sources = Sources()
         self._edits: list[Change] = []  # to be made again if the dataset is read anew
         self._waiting: list[Change] = []
         self.summary, self.notice = label(role="heading"), Notice("warning")
@@ -159,14 +159,15 @@ class ReviewForm(asking.Form):
         read, sources, edits = self._read_again, replace(self._sources, **choices), list(self._edits)
         if read and sources != self._sources:
             self._waiting = [lambda _, progress: _changed(read(sources, progress), edits, progress)]
-            self._work(sources)
+            self._sources = sources
+            self._work()
 
     def _change(self, change: Change) -> None:
         self._edits.append(change)
         self._waiting.append(change)
-        self._work(self._sources)
+        self._work()
 
-    def _work(self, sources: Sources) -> None:
+    def _work(self) -> None:
         plans, waiting = [own.plan for own in self._drafts], list(self._waiting)
         checks = {own.plan.name: own.checks for own in self._drafts}
 
@@ -174,11 +175,12 @@ class ReviewForm(asking.Form):
             return [draft_of(own, checks.get(own.name)) for own in _changed(plans, waiting, progress)]
 
         def show(drafts: list[Draft]) -> None:
-            self._drafts, self._waiting, self._sources = drafts, [], sources
+            self._drafts, self._waiting, self._shown_sources = drafts, [], self._sources
             self._show()
 
         def fail(error: UserError) -> None:
             self._edits, self._waiting = [own for own in self._edits if own not in waiting], []
+            self._sources = self._shown_sources
             self.problem.say(str(error))
             self._show()
 
