@@ -30,7 +30,7 @@ from gemv_desktop.workflow.fitted import require_fits
 DEFAULT_COUNT = 3  # with fewer, a single target has almost no power
 MAX_COUNT = 100
 NEUTRAL: Unit = ((),)
-_TEMPLATES = "story_templates"
+_TEMPLATES, _UNDER_WAY = "story_templates", "writing"
 
 Plan = tuple[Recipe, list[Unit]]
 
@@ -64,9 +64,15 @@ def plan_writing(project: Project, subject: str, recipe: Recipe, count: int) -> 
     """The unfinished stories, which count towards `count`, and plans for the rest, with seeds up from the recipe's."""
     if not 0 <= count <= MAX_COUNT:
         raise UserError(f"Cannot write {count} stories. Ask for between 1 and {MAX_COUNT}.")
-    unfinished = [story for story in load_stories(project, subject) if not story.is_written]
+    interrupted = project.setting(f"{_UNDER_WAY} {subject}", [])
+    unfinished = [story for story in load_stories(project, subject) if not story.is_written or story.id in interrupted]
     fresh = count - len(unfinished)
     return unfinished, _plan_stories(project, subject, recipe, fresh) if fresh > 0 else []
+
+
+def mark_under_way(project: Project, subject: str, stories: Sequence[int]) -> None:
+    """Stories of a run that was stopped count as unfinished, so that starting it again does not pay for new ones."""
+    project.save_setting(f"{_UNDER_WAY} {subject}", stories)
 
 
 def _plan_stories(project: Project, subject: str, recipe: Recipe, count: int) -> list[Plan]:

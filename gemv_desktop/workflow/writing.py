@@ -16,7 +16,7 @@ from gemv_desktop.workflow import models
 from gemv_desktop.workflow.briefing import Briefing
 from gemv_desktop.workflow.chat import RecordedChat, Usage
 from gemv_desktop.workflow.fitted import require_fits
-from gemv_desktop.workflow.planning import plan_writing
+from gemv_desktop.workflow.planning import mark_under_way, plan_writing
 from gemv_desktop.workflow.preferences import LlmChoice
 from gemv_desktop.workflow.scoring import score_paragraph, score_story
 
@@ -44,6 +44,7 @@ def write_stories(
     ids = [story.id for story in unfinished]
     for (own, units), opening in zip(plans, openings, strict=True):
         ids.append(stored.create_story(project, subject, own, units, [opening], llm.name, own.mode))
+    mark_under_way(project, subject, ids)
     while True:
         progress.saved()
         stories = [stored.load_story(project, story) for story in ids]  # afresh: the user may be editing them
@@ -56,6 +57,7 @@ def write_stories(
     for story in progress.each("Scoring the stories", [story for story in stories if story.paragraphs]):
         score_story(project, story, progress)
         progress.saved()
+    mark_under_way(project, subject, [])
     return stories, writer.chat.usage
 
 
