@@ -24,7 +24,7 @@ from gemv_desktop.workflow import brains
 from gemv_desktop.workflow.atlas import build_atlas
 from gemv_desktop.workflow.fitted import FittedSubject
 from gemv_desktop.workflow.recordings import require_unchanged
-from gemv_desktop.workflow.training import stacked_responses
+from gemv_desktop.workflow.stacking import stacked_responses
 
 DEFAULT_SAMPLE = 17  # the paper's number of targets a story
 MAX_TARGETS = 5000  # at a time

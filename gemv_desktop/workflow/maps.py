@@ -15,6 +15,7 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import Fit, load_stability
 from gemv_desktop.project.targets import Explanation, Verdict, load_explanations, load_targets
 from gemv_desktop.workflow.atlas import ConceptReach, concept_reach
+from gemv_desktop.workflow.findings.contents import result_maps
 from gemv_desktop.workflow.fitted import require_fits
 
 _NOISY_R = 0.1  # the first threshold, which lets the anatomy show between the voxels that are predicted
@@ -59,7 +60,7 @@ def explained_voxels(explanations: Sequence[Explanation], targets: Mapping[int, 
 
 
 def named_map(project: Project, anatomy: Anatomy, name: str, progress: Progress) -> BrainMap:
-    """One of `model_maps`, regions, concept:TEXT or target:NAME."""
+    """One of `model_maps` or `result_maps`, regions, concept:TEXT or target:NAME."""
     subject, voxels = anatomy.subject, anatomy.space.columns
     kind, _, text = (part.strip() for part in name.partition(":"))
     if name == "regions":
@@ -76,7 +77,10 @@ def named_map(project: Project, anatomy: Anatomy, name: str, progress: Progress)
         if text not in targets:
             raise UserError(f"{subject} has no target “{text}”. The table of explanations lists them.")
         return target_map(targets[text], voxels)
-    if name not in (maps := model_maps(fits, load_stability(project, fits))):
+    maps: dict[str, BrainMap] = {**model_maps(fits, load_stability(project, fits))}
+    if name not in maps:
+        maps |= result_maps(project, subject)
+    if name not in maps:
         raise UserError(
             f"{subject} has no map “{name}”. Choose from: {', '.join(maps)}, regions, concept:TEXT, target:NAME."
         )

@@ -13,7 +13,10 @@ def declare(commands: Commands) -> None:
 
     own = commands.add("map", "maps:write_map", "export a map of the brain, as data or as a figure")
     own.add_argument(
-        "name", metavar="MAP", help="test_r, checking_r, training_r, stability, regions, concept:TEXT or target:NAME"
+        "name",
+        metavar="MAP",
+        help="test_r, checking_r, training_r, stability, regions, concept:TEXT, target:NAME, "
+        "or a map of the results, such as driving-1",
     )
     own.add_argument("path", type=Path, metavar="FILE", help="ending in .nii, .nii.gz, .gii, .png, .svg or .pdf")
     own.add_argument("--threshold", type=float, metavar="X", help="hide smaller values in a figure")

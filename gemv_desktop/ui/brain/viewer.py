@@ -79,6 +79,7 @@ class BrainViewer(QWidget):
         if self._whose != (whose := (session.project, session.selection.subject)):
             self._whose, self.anatomy, self._through, self._selected = whose, None, None, None
             self._note.setText("Laying out the cortex…")
+            self.problem.say("")
         work = partial(brains.load_anatomy, *whose)
         session.views.submit(Job(work, self._adopt, self._fail, id(self), self))
         self._draw()
@@ -119,9 +120,10 @@ class BrainViewer(QWidget):
         return self._tools
 
     def _adopt(self, anatomy: Anatomy | None) -> None:
-        if anatomy is not self.anatomy or anatomy is None:
-            self.anatomy = anatomy
+        if anatomy is None or anatomy is not self.anatomy:
             self._note.setText(_NO_SURFACES if anatomy else _NO_GEOMETRY)
+        if anatomy is not self.anatomy:  # listeners refresh, which loads it again
+            self.anatomy = anatomy
             self.problem.say(anatomy.problem if anatomy else "")
             self._draw()
             self.anatomy_changed.emit()

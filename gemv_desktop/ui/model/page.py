@@ -16,6 +16,7 @@ from gemv_desktop.ui.widgets.basic import button, card, column, label, row, side
 from gemv_desktop.ui.widgets.plots import Plot
 from gemv_desktop.ui.widgets.table import Column, Table
 from gemv_desktop.workflow import estimates, fitting, maps
+from gemv_desktop.workflow.fit_costs import FitEstimate
 from gemv_desktop.workflow.steps import Step
 
 _PREDICTED = 0.15  # the paper's threshold for a well-predicted voxel
@@ -57,10 +58,11 @@ class ModelPage(Page):
         project, subject = self.session.project, self.session.subject
         assert subject is not None
         self._fits = load_fits(project, subject.name)
-        in_use = fitting.models_in_use(project)
-        if self._settings_of != (project, in_use):
-            self._settings_of = (project, in_use)
+        in_use, plain = fitting.models_in_use(project), fitting.is_plain(project)
+        if self._settings_of != (project, in_use, plain):
+            self._settings_of = (project, in_use, plain)
             self.settings.show_specs(in_use)
+            self.settings.plain.setChecked(plain)
         self.fit_button.setEnabled(self.session.running_step is not self.step)
         if not self._fits:
             self._request_estimate()
@@ -141,10 +143,12 @@ class ModelPage(Page):
     def _request_estimate(self) -> None:
         if self.session.subject and self.session.running_step is not self.step:
             self._show_estimate("Working out the time and memory…")
-            work = partial(estimates.estimate_fit, self.session.project, self.settings.specs)
+            work = partial(
+                estimates.estimate_fit, self.session.project, self.settings.specs, plain=self.settings.plain.isChecked()
+            )
             self.session.views.submit(Job(work, self._adopt_estimate, self._show_estimate, "estimate", self))
 
-    def _adopt_estimate(self, estimate: estimates.FitEstimate) -> None:
+    def _adopt_estimate(self, estimate: FitEstimate) -> None:
         if not self.settings.specs and not self.settings.steering.hasFocus():
             self.settings.show_specs(estimate.specs)
         self._show_estimate(estimate)
@@ -154,5 +158,11 @@ class ModelPage(Page):
         self.empty_note.setText(str(outcome))
 
     def _fit(self) -> None:
-        work = partial(fitting.fit_models, self.session.project, self.settings.specs)
-        self.session.start(self.step, work, lambda _: "The models are fitted.")
+        work = partial(
+            fitting.fit_models, self.session.project, self.settings.specs, plain=self.settings.plain.isChecked()
+        )
+        self.session.start(self.step, work, _describe_fit)
+
+
+def _describe_fit(warnings: list[str]) -> str:
+    return " ".join(["The models are fitted.", *warnings])

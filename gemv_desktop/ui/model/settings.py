@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from gemv_desktop.encoding.spec import PRESETS, ModelSpec
 from gemv_desktop.ui.theme import icon
 from gemv_desktop.ui.widgets import asking
-from gemv_desktop.ui.widgets.basic import choice, field, row, tip
+from gemv_desktop.ui.widgets.basic import choice, column, field, row, tip
 
 
 class ModelSettings(QWidget):
@@ -41,7 +41,9 @@ class ModelSettings(QWidget):
             )
             fields.append(field(caption, edit))
         self.preset.activated.connect(self._use_preset)
-        self.setLayout(row(field("Preset", self.preset), *fields, gap=12))
+        self.plain = QCheckBox("The paper's delays and ridge")
+        self.plain.clicked.connect(self.changed)
+        self.setLayout(column(row(field("Preset", self.preset), *fields, gap=12), self.plain))
 
     @property
     def specs(self) -> list[ModelSpec]:
