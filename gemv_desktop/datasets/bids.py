@@ -27,6 +27,10 @@ def root_within(folder: Path) -> Path | None:
     return next((root.absolute() for root in roots if any(map(_runs_of, root.glob("sub-*")))), None)
 
 
+def is_subject(folder: Path) -> bool:
+    return folder.name.startswith("sub-") and bool(_runs_of(folder))
+
+
 def list_runs(root: Path, sources: Sources) -> Listing:
     homes = [root, *_raw_datasets(root), *([sources.transcripts] if sources.transcripts else [])]
     folders = [sources.transcripts] if sources.transcripts else [home / own for home in homes for own in _WORD_FOLDERS]

@@ -30,7 +30,10 @@ def list_dataset(folder: Path, sources: Sources) -> Listing:
         return ds003020.list_runs(root, sources)
     if root := bids.root_within(folder):
         return bids.list_runs(root, sources)
-    listing = plain_folder.list_runs(folder.resolve(), sources)
+    if bids.is_subject(folder := folder.resolve()):
+        whole = bids.list_runs(folder.parent, sources)
+        return replace(whole, subjects={folder.name: whole.subjects[folder.name]})
+    listing = plain_folder.list_runs(folder, sources)
     if not listing.subjects:
         raise UserError(
             f"{folder} holds no runs. Choose a BIDS or fMRIPrep dataset, a folder of runs and transcripts with "

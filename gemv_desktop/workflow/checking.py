@@ -122,7 +122,10 @@ def _check(subject: Subject, progress: Progress) -> None:
     runs |= {own.name: replace(runs[own.name], timing=timing) for own, timing in zip(sound, timings, strict=True)}
     notes = describe_voxels(f"Every run of {subject.name}", everywhere)
     if timings and timings[0].verdict is Verdict.UNCLEAR:
-        notes += (f"The timing of {subject.name} could not be checked: its responses hardly follow word rate.",)
+        notes += (
+            f"The timing of {subject.name} could not be checked: its responses hardly follow word rate. If its voxels "
+            "include auditory cortex, check the TR and the transcripts.",
+        )
     stories = selecting.stories_in_use(plan, selecting.objections(plan, runs))
     ceiling = _measure_repeats(plan, stories, runs, preparer, progress)
     if isinstance(plan.space, Grid) and (reference := preparer.mean_volume(sound)) is not None:

@@ -57,7 +57,11 @@ def plan_import(
 ) -> list[SubjectPlan]:
     """Reads headers and writes nothing. A subject that the project knows keeps its corrections and its voxels."""
     known, folder, sources = _known_subjects(project_path), folder.resolve(), sources or Sources()
-    related = {name: own for name, own in known.items() if own.folder.is_relative_to(folder) or not own.folder.exists()}
+    related = {
+        name: own
+        for name, own in known.items()
+        if folder in (own.folder / name, own.folder, *own.folder.parents) or not own.folder.exists()
+    }
     for subject in related.values():
         sources = replace(sources, transcripts=sources.transcripts or _if_there(subject.plan.sources.transcripts))
     listing, reader, plans = discovery.list_dataset(folder, sources), discovery.WordReader(), []

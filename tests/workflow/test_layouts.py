@@ -130,7 +130,7 @@ def test_confounds_are_regressed_out_when_asked(study, tmp_path):
         motion = random.normal(size=(len(run.scan), 6)) * [0.1, 0.1, 0.1, 0, 0, 0]
         run.scan += 30 * motion[:, :1]
         planted.write_fmriprep_run(tmp_path / "bids", run, dummies=0, motion=motion)
-    gemv("import", study, tmp_path / "bids")
+    gemv("import", study, tmp_path / "bids/derivatives/fmriprep/sub-01")
     before = held_out_r(study).mean()
     gemv("import", study, tmp_path / "bids", "--confounds")
     assert before < 0.35 and held_out_r(study).mean() > 0.55
