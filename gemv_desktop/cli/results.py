@@ -35,6 +35,8 @@ def analyse_scans(options: Namespace, progress: Progress) -> None:
         raise UserError("Real and simulated scans are never mixed. Give either real runs or --virtual.")
     if not options.scans and (options.log or options.no_logs or options.motion or options.dummies is not None):
         raise UserError("Logs, motion and dummy volumes are read with their scans. Give those too, as STORY=SCAN.")
+    if options.log and options.no_logs:
+        raise UserError("Give either --log or --no-logs.")
     if options.virtual:
         subjects = subjects_with(
             project, options, lambda project, name: [own for own in load_stories(project, name) if own.is_approved]
@@ -61,27 +63,44 @@ def analyse_scans(options: Namespace, progress: Progress) -> None:
 
 
 def _runs(project: Project, options: Namespace, subject: str) -> list[RunFiles]:
-    frozen = [story.name for story in load_frozen(project)]
-    runs, logs = [], [own for own in pairing.list_files([*map(Path.expanduser, options.log)]) if pairing.is_log(own)]
-    logs += [own for own in options.log if own.is_file() and own not in logs]
+    stories, runs = [story.name for story in load_frozen(project)], list[RunFiles]()
+    named = [own for own in options.log if not own.is_dir()]
+    logs = [own for own in pairing.list_files(options.log) if own in named or pairing.is_log(own)]
     for given in options.scans:
-        if not Path(given).expanduser().exists() and all(given.partition("=")):
-            story, scan = _pair(given, "story1=scan.nii.gz")
+        if (path := Path(given).expanduser()).exists():
+            files = pairing.list_files([path])
+            runs, logs = runs + _named_runs(given, files, stories), logs + list(filter(pairing.is_log, files))
+        else:
+            story, scan = _pair(given, "story1=scan.nii.gz, or give a file or folder that exists")
             runs.append(RunFiles(story, Path(scan).expanduser()))
-            continue
-        files = pairing.list_files([Path(given).expanduser()]) if Path(given).expanduser().exists() else []
-        found = pairing.find_runs(files, frozen)
-        if unnamed := [run.scan for run in found if not run.story] or [given] * (not found):
-            raise UserError(f"“{unnamed[0]}” does not say which story was scanned. Write it like story1=scan.nii.gz.")
-        runs, logs = runs + found, logs + list(filter(pairing.is_log, files))
-    runs, free = [replace(run, dummies=options.dummies) for run in runs], list(range(len(runs)))
-    for story, file in (_pair(given, "story1=motion.par") for given in options.motion):
+    runs = _with_motion([replace(run, dummies=options.dummies) for run in runs], options.motion)
+    runs = runs if options.no_logs else pairing.attach_logs(runs, subject, logs)
+    if unused := [own for own in named if own not in [run.log for run in runs]]:
+        raise UserError(f"{unused[0]} is not the log of any of these runs. Give the logs that were written with them.")
+    for run in runs:
+        if options.log and not run.log:
+            say(f"No log of {run.story} was found, so its planned onsets are used.")
+    return runs
+
+
+def _named_runs(given: str, files: Sequence[Path], stories: Sequence[str]) -> list[RunFiles]:
+    found = pairing.find_runs(files, stories)
+    if not any(run.story for run in found):
+        raise UserError(f"“{given}” does not say which story was scanned. Write it like story1=scan.nii.gz.")
+    for run in found:
+        if not run.story:
+            say(f"{run.scan} is left out, since its name tells no exported story.")
+    return [run for run in found if run.story]
+
+
+def _with_motion(runs: list[RunFiles], pairs: Sequence[str]) -> list[RunFiles]:
+    """The motion files of a story that was scanned twice go to its runs in order."""
+    free = list(range(len(runs)))
+    for story, file in (_pair(given, "story1=motion.par") for given in pairs):
         if (place := next((own for own in free if runs[own].story == story), None)) is None:
             raise UserError(f"There is no run of “{story}” for the motion file {file}. Give one for each run at most.")
-        runs[place], free = replace(runs[place], motion=Path(file).expanduser()), [own for own in free if own != place]
-    runs = runs if options.no_logs else pairing.attach_logs(runs, subject, logs)
-    if unused := [own for own in options.log if own.is_file() and own not in [run.log for run in runs]]:
-        raise UserError(f"{unused[0]} is not the log of any of these runs. Give the logs that were written with them.")
+        runs[place] = replace(runs[place], motion=Path(file).expanduser())
+        free.remove(place)
     return runs
 
 

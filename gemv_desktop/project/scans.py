@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.datasets.clock import Clock
-from gemv_desktop.project.analyses import load_analysis as load_analysis
 from gemv_desktop.project.codec import pack, pack_all, to_json, unpack, unpack_all
 from gemv_desktop.project.file import Project, insert
 

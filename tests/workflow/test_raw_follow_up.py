@@ -140,6 +140,18 @@ def test_exclusions_follow_the_plan_and_any_departure_is_labelled(frozen):
     assert rounds.awaits_analysis(frozen.project, SUBJECT)
 
 
+def test_a_story_scanned_twice_needs_its_logs_named_in_order(frozen):
+    scans = frozen.scan("story1", file="a", late=6), frozen.scan("story1", file="b", jerk=0.2)
+    logs = [frozen.folder / "follow-up" / f"{name}_log.tsv" for name in "ab"]
+    assert "unclear which log" in refusal("analyze", frozen.project.path, *scans)
+    assert "fits" not in analyze(frozen, *scans, "--log", logs[0], "--log", logs[1])
+    assert [(row["run"], row["motion"]) for row in table(frozen.project, "scans")] == [
+        ("story1#1", "0.05"),
+        ("story1#2", "0.2"),
+    ]
+    assert "words coming" in analyze(frozen, *scans, "--log", logs[1], "--log", logs[0], "--dummies", 0)
+
+
 def test_a_second_round_is_tested_under_its_own_plan(frozen):
     analyze(frozen, *(frozen.scan(f"story{number}") for number in (1, 2, 3)))
     first = table(frozen.project, "driving")

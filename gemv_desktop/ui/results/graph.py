@@ -60,18 +60,13 @@ class GraphPlot(Plot):
             xs, ys = np.ravel([own.interval for own in bars]), np.repeat([own.y for own in bars], 2)
             self.item.addItem(pg.PlotCurveItem(xs, ys, connect="pairs", pen=pg.mkPen(_colour(series), width=1.5)))
         for weight in (Weight.FAINT, Weight.HOLLOW, Weight.SOLID):
-            for series in {point.series for point in self._points}:
-                points = [own for own in self._points if own.weight is weight and own.series == series]
+            for series in {point.series for point in self._points if point.weight is weight}:
+                points = [(own.x, own.y) for own in self._points if own.weight is weight and own.series == series]
                 is_faint, colour = weight is Weight.FAINT, _colour(series)
-                fill = {Weight.FAINT: _colour(series, 0.35), Weight.HOLLOW: colours().surface, Weight.SOLID: colour}
+                fill = {Weight.FAINT: _colour(series, 0.45), Weight.HOLLOW: colours().surface, Weight.SOLID: colour}
+                pen = None if is_faint else pg.mkPen(colour, width=1.5)
                 self.item.addItem(
-                    pg.ScatterPlotItem(
-                        [own.x for own in points],
-                        [own.y for own in points],
-                        size=5 if is_faint else 8,
-                        pen=None if is_faint else pg.mkPen(colour, width=1.5),
-                        brush=fill[weight],
-                    )
+                    pg.ScatterPlotItem(pos=points, size=5 if is_faint else 8, pen=pen, brush=fill[weight])
                 )
 
     def _nearest(self, x: float, y: float) -> Point | None:
