@@ -12,6 +12,7 @@ from gemv_desktop.scan.virtual import NoiseSource
 from gemv_desktop.stories.checks import predict_scan
 from gemv_desktop.workflow import exporting, models
 from gemv_desktop.workflow.fitted import FittedSubject
+from gemv_desktop.workflow.recordings import require_unchanged
 from gemv_desktop.workflow.scan_intake import cache_name, scanned_targets, target_series
 
 
@@ -22,6 +23,7 @@ def simulate_scans(project: Project, subject: str, progress: Progress, seed: int
         raise UserError(
             f"The virtual participant is the checking model, and {subject} has none. Fit two models, then rehearse."
         )
+    require_unchanged(fitted.subject, progress)  # before the stories are copied, so that a refusal changes nothing
     fit, training = fitted.fits[1], fitted.trainings[1]
     model, stories = models.model_of(fit, progress), exporting.rehearsal_stories(project, subject, progress)
     targets = [scanned_targets(project, story) for story in stories]
