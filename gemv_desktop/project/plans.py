@@ -13,6 +13,7 @@ from gemv_desktop.project.file import Project, insert
 from gemv_desktop.project.frozen import FrozenStory
 from gemv_desktop.project.stories import read_aims
 from gemv_desktop.project.targets import load_targets
+from gemv_desktop.results.conclusions import ALPHA, DEFAULT_SHARE
 from gemv_desktop.results.estimators import Estimator
 from gemv_desktop.stories.recipe import Aim
 
@@ -21,8 +22,8 @@ from gemv_desktop.stories.recipe import Aim
 class Rules:
     estimator: Estimator = Estimator.REGRESSION
     motion_limit: float = 0.5  # mm: a run whose mean framewise displacement is above it is excluded
-    effect_share: float = 0.5  # of the predicted drive: the smallest effect that the study is meant to find
-    alpha: float = 0.05  # for the subject-level p and for each target's q
+    effect_share: float = DEFAULT_SHARE  # of the predicted drive: the smallest effect that the study is meant to find
+    alpha: float = ALPHA  # for the subject-level p and for each target's q
     seed: int = 0
 
     def __post_init__(self) -> None:

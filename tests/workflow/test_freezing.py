@@ -113,6 +113,12 @@ def test_a_rehearsal_freezes_nothing(approved):
     assert (frozen.name, frozen.rehearsal) == ("story1", False)
 
 
+def test_a_paragraph_is_played_in_the_terminal(written):
+    retype(written, 1, "Go on, then.")
+    assert gemv("play", written.path, "story1", "--position", 1).split() == ["Go", "on,", "then."]
+    assert "position from 0 to" in refusal("play", written.path, "story1", "--position", 99)
+
+
 def test_a_recording_sets_the_times_of_the_predictions(approved, tmp_path):
     words = time_story(load_story(approved, 1).texts).transcript
     slow = Transcript(words.words, 4 + 1.5 * words.onsets, 4 + 1.5 * words.offsets)
