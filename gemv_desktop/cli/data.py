@@ -37,6 +37,8 @@ def import_dataset(options: Namespace, progress: Progress) -> None:
     for plan in plans:
         if len(plan.spaces) > 1:
             say(f"{plan.name} is read in {plan.spaces[0]}. --space chooses from: {', '.join(plan.spaces)}.")
+        for note in plan.import_notes:
+            say(note)
     if options.dry_run:
         cells = [run_tables.plan_cells(plan.name, row) for plan in plans for row in run_tables.draft_of(plan).rows]
         sys.stdout.write(to_csv(run_tables.PLAN_COLUMNS, cells))
@@ -53,8 +55,8 @@ def import_dataset(options: Namespace, progress: Progress) -> None:
         subject = subjects[plan.name]
         held_out = ", ".join(run.story for run in subject.test)
         print(f"{subject.name}: {len(subject.runs)} stories, {subject.voxels:,} voxels; held out: {held_out}")
-        for message in [f"Left out: {problem}" for problem in subject.problems] + list(plan.notes):
-            say(message)
+        for problem in subject.problems:
+            say(f"Left out: {problem}")
 
 
 def check(options: Namespace, progress: Progress) -> None:

@@ -1,4 +1,4 @@
-"""From a folder to a plan for each subject. Only transcripts, masks and headers are read."""
+"""From a folder to a plan for each subject. It reads transcripts, masks and headers, and one array to fit a mask."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -122,7 +122,9 @@ def _paired(recording: Recording, candidate: Candidate, reader: WordReader) -> R
         return replace(recording, words_problem=problem)
     try:
         start = bids.stated_start(candidate.events, candidate.story) if candidate.events else None
-        return replace(recording, words=reader.read(candidate.transcripts[0]), stated_start=start)
+        return replace(
+            recording, words=reader.read(candidate.transcripts[0]), stated_start=start, events=candidate.events
+        )
     except UserError as error:
         return replace(recording, words_problem=Problem(str(error), stops_import=True))
 
@@ -148,7 +150,8 @@ def _with_space(plan: SubjectPlan, found_masks: list[Path], progress: Progress) 
                 f"{given} has {space.columns:,} voxels, but the runs of {plan.name} have {plan.columns:,} columns. "
                 "Use the mask that they were made with."
             )
-        return replace(plan, space=space)
+        space, order = masks.in_order_of(space, usual, progress)
+        return replace(plan, space=space, notes=(*plan.notes, order))
     try:
         space = ds003020_space(plan.folder, plan.name, plan.columns) if plan.layout is Layout.DS003020 else None
         return replace(plan, space=space)

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gemv_desktop.arrays import Floats
+from gemv_desktop.arrays import Floats, zscore
+from gemv_desktop.datasets.run_arrays import read_array
 from gemv_desktop.datasets.run_header import RunHeader
 from gemv_desktop.datasets.run_images import load_image, nifti_volumes
 from gemv_desktop.datasets.space import Grid
@@ -17,6 +19,9 @@ from gemv_desktop.progress import Progress
 
 _BRIGHT_SHARE = 0.1  # of the brightest tissue; air lies well below it
 _RUNS_LOOKED_AT = 3
+_VOLUMES_LOOKED_AT = 100
+_NEIGHBOURS_LOOKED_AT = 2000  # pairs along each axis
+_SMOOTHER = 0.05  # in r: how much more alike neighbours must be in one order than in the other
 
 
 def usual_grid(headers: Sequence[RunHeader]) -> Grid:
@@ -61,6 +66,37 @@ def with_signal(grid: Grid, headers: Sequence[RunHeader]) -> Grid:
         with suppress(UserError):  # a damaged run is named when it is checked
             present |= _has_signal(next(nifti_volumes(header.path)))
     return Grid.from_mask(present, grid.affine)
+
+
+def in_order_of(grid: Grid, header: RunHeader, progress: Progress) -> tuple[Grid, str]:
+    """The mask's voxels as the columns of a bare array have them, and a sentence that says how.
+
+    MATLAB and pycortex count along x first, NumPy and nilearn along z. Neighbours are alike only in the right order.
+    """
+    z_first = replace(grid, indices=np.argwhere(grid.column_volume >= 0))
+    with suppress(UserError):  # a damaged run is named when it is checked
+        values = progress.wait_for(lambda: read_array(header))[-_VOLUMES_LOOKED_AT:]
+        changes = zscore(np.diff(zscore(values), axis=0))  # without the drift, which far voxels share too
+        lead = _likeness_of_neighbours(changes, z_first) - _likeness_of_neighbours(changes, grid)
+        if abs(lead) > _SMOOTHER:
+            order = "z first, as in NumPy and nilearn" if lead > 0 else "x first, as in MATLAB and pycortex"
+            return z_first if lead > 0 else grid, f"The columns run through the mask along {order}."
+    return grid, (
+        f"{header.path.name} does not show in which order its columns run through the mask. They are taken along x "
+        "first, as in MATLAB and pycortex. If they come from NumPy or nilearn, or from another mask, maps and regions "
+        "will be wrong: save the runs as NIfTI."
+    )
+
+
+def _likeness_of_neighbours(scores: Floats, grid: Grid) -> float:
+    """Their mean r, from z-scored (volumes, columns)."""
+    products = []
+    for axis in range(3):
+        columns = np.moveaxis(grid.column_volume, axis, 0)
+        pairs = np.stack([columns[:-1], columns[1:]])[:, (columns[:-1] >= 0) & (columns[1:] >= 0)]
+        first, second = pairs[:, :: pairs.shape[1] // _NEIGHBOURS_LOOKED_AT + 1]
+        products += (scores[:, first] * scores[:, second]).mean(axis=0).tolist()
+    return float(np.mean(products or [0]))
 
 
 def _has_signal(volume: Floats) -> NDArray[np.bool_]:

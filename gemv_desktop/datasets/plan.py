@@ -84,7 +84,9 @@ class Recording:
     confounds: bool = False  # whether they are regressed out
     use: Use = Use.IF_SOUND
     stated_start: float | None = None  # by the events of a run whose words are in another file
+    events: Path | None = None  # of such a run
     stated_volumes: int | None = None  # by ds003020's list
+    revision: str = ""  # the file's checksum, once it has been edited in a way that leaves its stamp alone
     file_problem: Problem | None = None
     words_problem: Problem | None = None  # why there are no words
     problem: Problem | None = None  # either of those, or what is wrong with the whole
@@ -143,6 +145,24 @@ class SubjectPlan:
     @property
     def problems(self) -> list[Problem]:
         return [own.problem for own in self.recordings if own.problem and own.use is not Use.NEVER]
+
+    @property
+    def import_notes(self) -> tuple[str, ...]:
+        """With what had to be assumed, which is said only while the plan is under review."""
+        starts = {
+            own.story_start
+            for own in self.usable
+            if own.words and not own.words.are_events and own.stated_start is None
+            if "story_start" not in own.corrected
+        }
+        if not starts or self.layout is Layout.DS003020:
+            return self.notes
+        seconds = " or ".join(f"{own:g}" for own in sorted(starts))
+        return (
+            f"No file says when the stories of {self.name} start, so {seconds} s into each scan is assumed. Compare "
+            "that with your records (--story-start): the timing check cannot see an error of a second or two.",
+            *self.notes,
+        )
 
     def words_of(self, recording: Recording) -> Transcript:
         assert recording.words

@@ -26,6 +26,7 @@ class Voxel(IntEnum):
 class RunCheck:
     preparation: str  # digests of what the findings hold for
     alignment: str
+    checksum: str = ""  # of the whole file, where its stamp covers only parts
     fault: str = ""  # why the file cannot be used
     is_unreadable: bool = False
     notes: tuple[str, ...] = ()

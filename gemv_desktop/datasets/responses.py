@@ -3,7 +3,7 @@
 import hashlib
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 from gemv_desktop.arrays import Floats, Ints
 from gemv_desktop.errors import UserError, first_line
 from gemv_desktop.files import written_whole
+from gemv_desktop.progress import Progress
 
 KEY = "data"
 _STAMP_BYTES = 1 << 20  # more than a row of 100,000 voxels
@@ -48,6 +49,22 @@ def response_stamp(*paths: Path) -> str:
                 file.seek(start)
                 stamp.update(file.read(_STAMP_BYTES))
     return stamp.hexdigest()[:16]
+
+
+def is_wholly_stamped(path: Path) -> bool:
+    """Whether any edit changes its stamp. Compressed files end with a checksum of their own."""
+    with reading(path):
+        return path.suffix.lower() in (".gz", ".npz") or path.stat().st_size <= 3 * _STAMP_BYTES
+
+
+def whole_checksum(paths: Iterable[Path], progress: Progress) -> int:
+    checksum = 0
+    for path in paths:
+        with reading(path), path.open("rb") as file:
+            while block := file.read(_STAMP_BYTES):
+                progress.check()
+                checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 class MissingFile(UserError):

@@ -83,9 +83,18 @@ class Table:
 
 def read_table(path: Path) -> Table:
     """Blank lines, comments that start with "# " and a title above the header are left out."""
-    text = read_user_text(path, MAX_BYTES)
+    other_encoding = UserError(
+        f"{path} is not UTF-8 text. Save it with the encoding UTF-8: in Excel, choose File, Save As and the format "
+        "“CSV UTF-8”."
+    )
+    try:
+        text = read_user_text(path, MAX_BYTES)
+    except UserError as error:
+        if isinstance(error.__cause__, UnicodeError):
+            raise other_encoding from error
+        raise
     if "\0" in text:
-        raise UserError(f"{path} is not UTF-8 text. Save it as plain text, with the encoding UTF-8.")
+        raise other_encoding
     if text.count("\n") > MAX_ROWS:
         raise UserError(f"{path} has more than {MAX_ROWS:,} lines. Check that it is the right file.")
     too_large = UserError(f"{path} has more than {MAX_CELLS:,} cells. Check that it is the right file.")

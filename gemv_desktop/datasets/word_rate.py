@@ -49,12 +49,19 @@ def lagged_correlations(responses: Floats, word_times: Floats, clock: Clock) -> 
 
 def judge_timing(correlations: Sequence[Floats], trs: Sequence[float]) -> list[Timing]:
     """Each run's `lagged_correlations` are weighted by the other runs', so a column may have either sign."""
-    total = sum(own.astype(np.float64) for own in correlations) + np.zeros((len(LAGS), 1))
+    if not correlations:
+        return []
+    total = np.sum(correlations, axis=0, dtype=np.float64)
     agreement = (total**2).sum(axis=1) - sum((own.astype(np.float64) ** 2).sum(axis=1) for own in correlations)
     shared = int(agreement.argmax())
-    weights = [total[shared] - own[shared] for own in correlations]
-    curves = [own @ others / (np.abs(others).sum() or 1) for own, others in zip(correlations, weights, strict=True)]
-    strengths = np.array([_strength(curve, shared) for curve in curves])
+    places = [shared] * len(correlations)
+    curves, strengths = _curves(correlations, places)
+    # Among few runs, a mistimed one would spoil the others' weights and hide itself. So it counts at its own peak.
+    odd = int(strengths.argmin())
+    peak = int(curves[odd].argmax())
+    if len(curves) > 2 and abs(LAGS[peak] - LAGS[shared]) >= _UNLIKE and _strength(curves[odd], peak) >= _USUALLY_CLEAR:
+        places[odd] = peak
+        curves, strengths = _curves(correlations, places)
     usual, is_plausible = float(np.median(strengths)), PLAUSIBLE[0] <= LAGS[shared] <= PLAUSIBLE[1]
     pooled = strengths.mean() * np.sqrt(len(curves) / 2)  # each pair of runs counts twice, once from either side
     if is_plausible:
@@ -64,6 +71,14 @@ def judge_timing(correlations: Sequence[Floats], trs: Sequence[float]) -> list[T
     if not is_evident:
         return [Timing(_rounded(curve), Verdict.UNCLEAR) for curve in curves]
     return [_judge(curve, shared, is_plausible, usual, tr) for curve, tr in zip(curves, trs, strict=True)]
+
+
+def _curves(correlations: Sequence[Floats], places: Sequence[int]) -> tuple[list[Floats], Floats]:
+    """Each run's curve, and its strength at the place in `LAGS` where that run is taken to peak."""
+    patterns = np.array([own[place] for own, place in zip(correlations, places, strict=True)], dtype=np.float64)
+    weights = patterns.sum(axis=0) - patterns
+    curves = [own @ others / (np.abs(others).sum() or 1) for own, others in zip(correlations, weights, strict=True)]
+    return curves, np.array([_strength(curve, place) for curve, place in zip(curves, places, strict=True)])
 
 
 def _judge(curve: Floats, shared: int, is_plausible: bool, usual_strength: float, tr: float) -> Timing:

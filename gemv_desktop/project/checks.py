@@ -35,7 +35,7 @@ class Keys:
         self._voxels = hashlib.sha256(voxels).hexdigest()
 
     def preparation(self, own: Recording) -> str:
-        reading = (own.stamp, own.header and own.header.key, own.transposed, self._voxels)
+        reading = (own.stamp + own.revision, own.header and own.header.key, own.transposed, self._voxels)
         cleaning = (own.tr, own.stage, own.dummy_volumes, own.confounds and own.motion_stamp)
         return digest(PREPARATION_VERSION, reading, cleaning)
 

@@ -49,7 +49,7 @@ def encode_plan(plan: SubjectPlan, transcripts: Mapping[Path, str]) -> str:
 
 def decode_plan(text: str, folder: Path) -> StoredPlan:
     def paths(values: dict[str, Any], *names: str) -> dict[str, Any]:
-        return values | {name: values[name] and decode_path(values[name], folder) for name in names}
+        return values | {name: decode_path(values[name], folder) for name in names if values.get(name)}
 
     def header(values: dict[str, Any]) -> RunHeader:
         files = tuple(decode_path(own, folder) for own in values["paths"])
@@ -68,7 +68,7 @@ def decode_plan(text: str, folder: Path) -> StoredPlan:
             "use": Use(values["use"]),
             "corrected": frozenset(values["corrected"]),
         }
-        return Recording(**paths(values, "path") | parts)
+        return Recording(**paths(values, "path", "events") | parts)
 
     stored = json.loads(text)
     return StoredPlan(

@@ -22,7 +22,7 @@ from gemv_desktop.project.spaces import save_space
 from gemv_desktop.project.subject_plans import load_plan
 from gemv_desktop.project.subjects import Subject, choose_subjects, load_subject
 from gemv_desktop.workflow import importing, selecting
-from gemv_desktop.workflow.locating import require_as_imported
+from gemv_desktop.workflow.locating import checksum_of, require_as_imported
 from gemv_desktop.workflow.preparing import FaultyRun, Preparer, Survey
 
 _BEST_SHARE = 0.1  # most of a brain does not follow a story, so its best voxels stand for it
@@ -105,7 +105,8 @@ def _check(subject: Subject, progress: Progress) -> None:
         own.preparation: own.fault for own in load_checks(project, subject.name).runs.values() if own.is_unreadable
     }
     for own in progress.each(f"Preparing and checking the runs of {subject.name}", plan.usable):
-        runs[own.name] = check = RunCheck(preparer.keys.preparation(own), preparer.keys.alignment(own))
+        keys = preparer.keys.preparation(own), preparer.keys.alignment(own), checksum_of(project, own, progress)
+        runs[own.name] = check = RunCheck(*keys)
         try:
             if check.preparation in faults:
                 raise FaultyRun(faults[check.preparation])
@@ -123,8 +124,8 @@ def _check(subject: Subject, progress: Progress) -> None:
     notes = describe_voxels(f"Every run of {subject.name}", everywhere)
     if timings and timings[0].verdict is Verdict.UNCLEAR:
         notes += (
-            f"The timing of {subject.name} could not be checked: its responses hardly follow word rate. If its voxels "
-            "include auditory cortex, check the TR and the transcripts.",
+            f"The timing of {subject.name} could not be checked: its runs show no common response to word rate. If "
+            "its voxels include auditory cortex, check the TR, the transcripts and when each story starts.",
         )
     stories = selecting.stories_in_use(plan, selecting.objections(plan, runs))
     ceiling = _measure_repeats(plan, stories, runs, preparer, progress)

@@ -14,12 +14,13 @@ from gemv_desktop.datasets.space import Grid, Space, same_space
 from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Progress
 from gemv_desktop.project import subjects as stored
+from gemv_desktop.project.checks import load_checks
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits
 from gemv_desktop.project.spaces import load_space, save_space
 from gemv_desktop.project.subject_plans import load_plan
 from gemv_desktop.project.subjects import Subject
-from gemv_desktop.workflow import selecting
+from gemv_desktop.workflow import locating, selecting
 
 _PROBLEMS_SHOWN = 5
 
@@ -72,7 +73,9 @@ def plan_import(
             else sources
         )
         plan = discovery.plan_subject(listing, name, own, reader, progress)
-        plans.append(_continued(plan, known[name], sources.mask is not None) if name in known else plan)
+        if name in known:
+            plan = _continued(_with_revisions(plan, known[name], progress), known[name], sources.mask is not None)
+        plans.append(plan)
     return plans
 
 
@@ -187,12 +190,26 @@ def _with_earlier_sources(sources: Sources, before: Subject, spaces: Collection[
     return replace(sources, space=space, mask=mask, array=sources.array or earlier.array)
 
 
+def _with_revisions(plan: SubjectPlan, before: Subject, progress: Progress) -> SubjectPlan:
+    """So that nothing prepared from a file outlives an edit of it."""
+    project, earlier = before.project, {(own.name, own.stamp): own.revision for own in before.recordings}
+    checks, recordings = load_checks(project, before.name), []
+    for own in plan.recordings:
+        own = replace(own, revision=earlier.get((own.name, own.stamp), ""))
+        recordings.append(replace(own, revision=locating.new_revision(project, own, checks, progress) or own.revision))
+    return replace(plan, recordings=tuple(recordings))
+
+
 def _continued(plan: SubjectPlan, before: Subject, has_new_mask: bool) -> SubjectPlan:
     """With what the user decided about the same recordings before."""
     plan = replace(plan, test_stories=before.test_stories)
     stamps = {own.stamp for own in before.recordings if own.stamp}
     if plan.folder != before.folder and not any(own.stamp in stamps for own in plan.recordings):
-        return plan
+        note = (
+            f"These runs take the place of those of {plan.name} that were read from {before.folder}. If they are "
+            "another person's, give their folder another name, or start a new project."
+        )
+        return replace(plan, notes=(note, *plan.notes))
     earlier = {own.name: {name: getattr(own, name) for name in own.corrected} for own in before.recordings}
     first, *others = earlier.values()
     for_all = {name: value for name, value in first.items() if all(own.get(name) == value for own in others)}

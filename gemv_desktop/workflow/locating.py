@@ -5,9 +5,16 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from gemv_desktop.datasets.responses import reading, response_stamp
+import numpy as np
+
+from gemv_desktop.datasets.bids import stated_start
+from gemv_desktop.datasets.plan import Recording
+from gemv_desktop.datasets.responses import is_wholly_stamped, reading, response_stamp, whole_checksum
+from gemv_desktop.datasets.sidecars import read_sidecars
 from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Progress
+from gemv_desktop.project.checks import Checks, load_checks
+from gemv_desktop.project.codec import digest
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.subjects import Subject, choose_subjects, set_folder
 
@@ -28,20 +35,37 @@ def require_as_imported(subject: Subject, progress: Progress) -> None:
             f"The dataset is no longer at {subject.folder}. Connect its drive, or say where it is now, on the Data "
             "page or with “gemv relocate”."
         )
+    checks = load_checks(subject.project, subject.name)
     for own in (own for own in subject.recordings if own.is_usable):
         progress.check()
-        assert own.header and own.words
-        files = [(own.header.paths, own.stamp)]
-        # The project holds the words, so a transcript may go missing; one that was edited was meant to be used.
-        others = ((own.words.path, own.words.stamp), (own.header.motion if own.confounds else None, own.motion_stamp))
-        files += [((path,), stamp) for path, stamp in others if path and path.is_file()]
-        for paths, stamp in files:
-            try:
-                is_same = _stamp(paths, tuple(map(_status, paths))) == stamp
-            except UserError as error:
-                raise Changed(f"{error} To go on without it, import the dataset again.") from error
-            if not is_same:
-                raise Changed(f"{paths[0]} has changed since it was imported. Import the dataset again.")
+        try:
+            changed = _changed_file(own) or (new_revision(subject.project, own, checks, progress) and own.path)
+            restated = _is_restated(own)
+        except UserError as error:
+            raise Changed(f"{error} To go on without it, import the dataset again.") from error
+        if changed or restated:
+            what = changed or f"The timing in the sidecars or events of {own.path}"
+            raise Changed(f"{what} has changed since it was imported. Import the dataset again.")
+
+
+def checksum_of(project: Project, recording: Recording, progress: Progress) -> str:
+    """Empty where the stamp is enough. The file is read again only once it has been written to or copied."""
+    assert recording.header
+    paths = recording.header.paths
+    if all(map(is_wholly_stamped, paths)):
+        return ""
+    name = f"checksum-{digest(recording.stamp, [path.stat().st_mtime_ns for path in paths])}"
+    checksum = project.cache.get(name, lambda: np.array([whole_checksum(paths, progress)]))
+    return f"{recording.stamp}-{checksum[0]:08x}"
+
+
+def new_revision(project: Project, recording: Recording, checks: Checks, progress: Progress) -> str:
+    """The file's checksum, if it was edited between the parts that its stamp covers; otherwise empty."""
+    known = recording.revision or (checks.runs[recording.name].checksum if recording.name in checks.runs else "")
+    if not (recording.header and known.startswith(recording.stamp)):
+        return ""
+    checksum = checksum_of(project, recording, progress)
+    return "" if checksum == known else checksum
 
 
 def relocate(project: Project, folder: Path, progress: Progress, subjects: Sequence[str] = ()) -> list[str]:
@@ -61,6 +85,25 @@ def relocate(project: Project, folder: Path, progress: Progress, subjects: Seque
     for name, place in found.items():
         set_folder(project, name, place)
     return list(found)
+
+
+def _changed_file(recording: Recording) -> Path | None:
+    header, words = recording.header, recording.words
+    assert header and words
+    # The project holds the words, so a transcript may go missing; one that was edited was meant to be used.
+    others = ((words.path, words.stamp), (header.motion, recording.motion_stamp))
+    files = [(header.paths, recording.stamp), *(((path,), stamp) for path, stamp in others if path and path.is_file())]
+    return next((paths[0] for paths, stamp in files if _stamp(paths, tuple(map(_status, paths))) != stamp), None)
+
+
+def _is_restated(recording: Recording) -> bool:
+    """By what its sidecars and events now say of the clock. Their other contents may change freely."""
+    header, events = recording.header, recording.events
+    assert header
+    stated = read_sidecars(header.path)
+    start = stated_start(events, recording.story) if events and events.is_file() else recording.stated_start
+    now = (stated.get("RepetitionTime", header.tr), stated.get("StartTime"), start)
+    return now != (header.tr, header.start_time, recording.stated_start)
 
 
 @lru_cache(maxsize=4096)

@@ -137,7 +137,7 @@ def test_what_is_ambiguous_or_wrong_is_named(tmp_path, text, message):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_is_named(tmp_path, encoding):
     (tmp_path / "story.csv").write_text(lines("{w},{s},{e}"), encoding)
-    with pytest.raises(UserError, match="UTF-8"):
+    with pytest.raises(UserError, match=r"Excel.*CSV UTF-8"):
         read_transcript(tmp_path / "story.csv")
 
 

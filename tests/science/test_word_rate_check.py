@@ -47,6 +47,12 @@ def test_an_offset_shared_by_all_real_runs_is_caught(real):
     assert {(own.verdict, own.offset) for own in timings} == {(Verdict.WRONG, 10)}
 
 
+def test_one_shifted_run_of_three_is_usually_caught_and_not_passed(real):
+    runs = real["UTS03"]
+    verdicts = [judged(runs[start : start + 3], {0: 10})[0].verdict for start in range(0, 80, 2)]
+    assert verdicts.count(Verdict.WRONG) >= 24 and verdicts.count(Verdict.FINE) <= 1
+
+
 def test_a_run_with_the_wrong_words_is_pointed_out(real):
     runs = real["UTS03"][:12]
     runs[5] = (runs[5][0], runs[1][1], runs[5][2])

@@ -10,11 +10,12 @@ import numpy as np
 import planted_runs as planted
 import pytest
 import scipy.io
+import scipy.ndimage
 from command_line import attempt, gemv, refusal
 from planted_runs import NAMES, VOXELS, held_out_r, listen, only_subject
 
 from gemv_desktop.arrays import correlate_columns
-from gemv_desktop.datasets import run_images
+from gemv_desktop.datasets import responses, run_images
 from gemv_desktop.datasets.clock import Clock
 from gemv_desktop.datasets.responses import opened_hdf5
 from gemv_desktop.errors import UserError
@@ -284,3 +285,74 @@ def test_subjects_in_one_folder_are_kept_apart_and_a_region_is_no_brain_mask(run
     planted.write_nifti(tmp_path / "lab/S2_mask.nii", planted.as_volumes(np.tri(1, VOXELS, 29))[..., 0])
     lines = gemv("import", study, tmp_path / "lab").splitlines()
     assert [line.split(";")[0] for line in lines] == ["S1: 3 stories, 48 voxels", "S2: 3 stories, 30 voxels"]
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_columns_of_arrays_find_their_voxels_in_either_order(order, runs, study, tmp_path):
+    mask = scipy.ndimage.distance_transform_edt(np.pad(np.ones((7, 9, 6)), 1)) > 1.2
+    mask[2, 2:5, 2] = False
+    places = np.column_stack(np.unravel_index(np.flatnonzero(mask.ravel(order)), mask.shape, order))
+    planted.write_nifti(tmp_path / "mask.nii", mask.astype(np.uint8))
+    for run in runs[:3]:
+        noise = np.random.default_rng(len(run.scan)).normal(size=(*mask.shape, len(run.scan)))
+        planted.write(tmp_path / f"lab/{run.name}.tsv", planted.word_table(run.words))
+        np.save(tmp_path / f"lab/{run.name}.npy", scipy.ndimage.gaussian_filter(noise, (0.5, 0.5, 0.5, 0))[*places.T])
+    said = attempt("import", study, tmp_path / "lab", "--tr", 2, "--mask", tmp_path / "mask.nii")[2]
+    assert {"C": "along z first", "F": "along x first"}[order] in said and "does not show" not in said
+    np.testing.assert_array_equal(load_space(only_subject(study).project, "lab").indices, places)
+
+
+def test_what_is_assumed_or_replaced_is_said(runs, study, tmp_path):
+    folder = planted.write_plain(tmp_path / "first/lab", runs[:3])
+    assert "10 s into each scan is assumed" in attempt("import", study, folder, "--dry-run")[2]
+    assert "assumed" not in attempt("import", study, folder, "--story-start", 10)[2]
+    other = planted.write_plain(tmp_path / "second/lab", [listen(name, seed=1) for name in NAMES[:3]])
+    assert f"take the place of those of lab that were read from {folder}" in attempt("import", study, other)[2]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("task-elm_bold.json", "2.0", "2.1"),
+        ("*task-elm*preproc_bold.json", "{", '{"StartTime": 0.5'),
+        ("*task-elm*events.tsv", "16", "17"),
+        ("*task-elm*confounds*", "non_steady_state_outlier02", "motion_outlier00"),
+        ("elm.tsv", "\tbal\n", "\tball\n"),
+    ],
+)
+def test_an_edit_that_bears_on_the_clock_or_the_words_is_noticed(file, old, new, runs, study, tmp_path):
+    for run in runs[1:]:
+        planted.write_fmriprep_run(tmp_path / "bids", run)
+    planted.write(tmp_path / "bids/stimuli/elm.tsv", planted.word_table(runs[3].words))
+    next(tmp_path.rglob("*task-elm*events.tsv")).write_text("onset\tduration\ttrial_type\n16\t200\tstory\n")
+    gemv("import", study, tmp_path / "bids")
+    next(tmp_path.rglob("*task-fir*preproc_bold.json")).write_text('{"Instructions": "Listen."}')
+    gemv("check", study)
+    before, path = only_subject(study).digest, next(tmp_path.rglob(file))
+    path.write_text(path.read_text().replace(old, new))
+    message = refusal("check", study)
+    assert "elm" in message and "has changed" in message
+    gemv("import", study, tmp_path / "bids")
+    gemv("check", study)
+    assert only_subject(study).digest != before
+
+
+def test_an_edit_anywhere_in_a_large_file_is_noticed_but_a_copy_is_none(runs, study, tmp_path, monkeypatch):
+    monkeypatch.setattr(responses, "_STAMP_BYTES", 256)
+    for run in runs[:3]:
+        planted.write(tmp_path / f"lab/{run.name}.tsv", planted.word_table(run.words))
+        np.save(tmp_path / f"lab/{run.name}.npy", run.scan)
+    gemv("import", study, tmp_path / "lab", "--tr", 2)
+    gemv("check", study)
+    before, copy = only_subject(study).digest, tmp_path / "copy/lab"
+    gemv("relocate", study, shutil.copytree(tmp_path / "lab", copy, copy_function=shutil.copy))
+    gemv("import", study, copy)
+    assert only_subject(study).digest == before
+    for row in (30, 40):
+        values = np.load(copy / "alder.npy")
+        values[row, 5] = row
+        np.save(copy / "alder.npy", values)
+        assert "alder.npy has changed" in refusal("check", study)
+        gemv("import", study, copy)
+        gemv("check", study)
+        assert read_run(only_subject(study).runs[0], slice(5, 6)).argmax() == row - 10

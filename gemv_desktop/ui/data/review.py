@@ -112,7 +112,7 @@ class ReviewForm(asking.Form):
         others = [own.plan.name for own in self._drafts if own is not draft and (own.shortage or own.plan.problems)]
         notes = [f"{len(left_out)} of the runs will be left out. Select one to see why."] if left_out else []
         notes += [f"There are faulty runs in: {', '.join(others)}."] if others else []
-        self.notice.say(" ".join([*notes, draft.shortage, *plan.notes]).strip())
+        self.notice.say(" ".join([*notes, draft.shortage, *plan.import_notes]).strip())
         self.runs.show_rows(draft.rows, plan_columns(draft.rows))
         self._show_run()
 
