@@ -1,5 +1,6 @@
 """BIDS names, and the files that go with a run: its JSON sidecars and its confounds."""
 
+import glob
 import json
 import re
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from gemv_desktop.files import read_user_text
 DESCRIPTION = "dataset_description.json"
 RENDERING = ("space", "res", "den", "cohort", "desc", "hemi")  # entities that tell apart versions of one scan
 _EXTENSIONS = re.compile(r"(\.(dtseries|ptseries|func|time))?(\.nii\.gz|\.[^.]+)$", re.IGNORECASE)
+_LATEST_START = 10.0  # seconds, the longest TR
 _DEEPEST = 4  # folders from a run up to the dataset: func, session, subject, root
 
 
@@ -31,10 +33,12 @@ def entities_of(path: Path) -> dict[str, str]:
 def inherited(path: Path, ending: str, entities: dict[str, str] | None = None) -> list[Path]:
     """The files with this ending that apply to a run by the inheritance principle, the most specific last."""
     entities = entities_of(path) if entities is None else entities
-    found: list[Path] = []
+    found, task = list[Path](), f"task-{entities.get('task')}"
     for folder in reversed(list(_folders_above(path))):
-        named = [own for own in folder.glob(f"*{ending}") if own.name == ending or own.name.endswith(f"_{ending}")]
-        applying = [own for own in named if entities_of(own).items() <= entities.items() and own.name[0] != "."]
+        names = glob.glob(f"*{ending}", root_dir=folder)  # as text, since a folder may hold thousands of other tasks'
+        names = [name for name in names if task in name or "task-" not in name]
+        named = [folder / name for name in names if name == ending or name.endswith(f"_{ending}")]
+        applying = [own for own in named if entities_of(own).items() <= entities.items()]
         found += sorted(applying, key=lambda own: len(entities_of(own)))
     return found
 
@@ -75,6 +79,10 @@ def _read_timing(path: Path) -> dict[str, float]:
     try:
         values = json.loads(read_user_text(path, 50_000_000))
         names = ("RepetitionTime", "StartTime") if isinstance(values, dict) else ()
-        return {name: float(values[name]) for name in names if values.get(name) is not None}
+        timing = {name: float(values[name]) for name in names if values.get(name) is not None}
     except (ValueError, TypeError) as error:
         raise UserError(f"{path} is not a readable sidecar ({first_line(error)}). Correct or remove it.") from error
+    # Slices are aligned to a moment within their volume, so anything else would move the clock unseen.
+    if not abs(timing.get("StartTime", 0)) <= _LATEST_START:
+        raise UserError(f"{path} has a StartTime of {timing['StartTime']:g}. Give it in seconds, within one TR.")
+    return timing

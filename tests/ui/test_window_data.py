@@ -1,14 +1,18 @@
 """The Data page: reviewing a dataset, correcting it, and finding it again."""
 
+import shutil
+
 import numpy as np
 import planted_runs as planted
 import pytest
 from planted_runs import NAMES, held_out_r, listen, only_subject
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
+from tiny_cortex import GRID, write_tiny_cortex
 from window_driver import cells
 
 from gemv_desktop.progress import Progress
+from gemv_desktop.project.targets import load_targets
 from gemv_desktop.workflow import importing
 from gemv_desktop.workflow.steps import State, Step
 
@@ -123,3 +127,26 @@ def test_corrections_outlast_a_change_of_space(launch, answers, study, tmp_path)
     ui.settle()
     subject = only_subject(study)
     assert (subject.space_name, subject.voxels, [run.story for run in subject.runs]) == ("MNI", 24, [*NAMES[1:4]])
+
+
+def test_a_region_of_a_finer_mirrored_atlas_becomes_a_target(launch, answers, fitted, dataset, tmp_path):
+    root = shutil.copytree(dataset / "derivative", tmp_path / "data")
+    write_tiny_cortex(root / "pycortex-db/virtual")
+    importing.import_dataset(fitted.path, root, Progress())
+    x, y = GRID.millimetres[:, :2].T
+    fine = GRID.to_volume(np.where(x < 0, 7, 3 * (y > 0)).astype(np.int16)).repeat(3, axis=0)[::-1]
+    to_coarse = np.diag([-1 / 3, 1, 1, 1]) + np.eye(4, k=3) * (len(fine) - 2) / 3
+    planted.write_nifti(tmp_path / "atlas.nii.gz", fine, affine=GRID.affine @ to_coarse)
+    planted.write(tmp_path / "atlas.tsv", "index\tname\n3\tFront, right\n7\tLeft\n")
+    ui = launch(fitted)
+    ui.go(Step.EXPLAIN)
+    ui.click("Choose other targets…")
+    answers.append(tmp_path / "atlas.nii.gz")
+    ui.click("Load regions…")
+    ui.settle()
+    ui.focus(ui.form.regions)
+    ui.press("Home", "Space")
+    ui.click("Add and explain")
+    ui.settle()
+    (target,) = load_targets(fitted, "virtual").values()
+    assert (target.name, target.voxels.tolist()) == ("Front, right", np.flatnonzero((x >= 0) & (y > 0)).tolist())

@@ -356,3 +356,19 @@ def test_an_edit_anywhere_in_a_large_file_is_noticed_but_a_copy_is_none(runs, st
         gemv("import", study, copy)
         gemv("check", study)
         assert read_run(only_subject(study).runs[0], slice(5, 6)).argmax() == row - 10
+
+
+def test_a_start_time_in_milliseconds_is_refused(runs, study, tmp_path):
+    for run in runs:
+        planted.write_fmriprep_run(tmp_path / "bids", run, sidecar={"StartTime": 960 if run.name == "elm" else 0.96})
+    assert "preproc_bold.json has a StartTime of 960" in attempt("import", study, tmp_path / "bids")[2]
+    assert len(only_subject(study).runs) == 4
+
+
+def test_an_order_that_the_values_do_not_show_is_owned_up_to(runs, study, tmp_path):
+    for run in runs[:3]:
+        planted.write(tmp_path / f"lab/{run.name}.tsv", planted.word_table(run.words))
+        np.save(tmp_path / f"lab/{run.name}.npy", np.random.default_rng(len(run.scan)).normal(size=run.scan.shape))
+    planted.write_nifti(tmp_path / "mask.nii", planted.MASK.astype(np.uint8))
+    said = attempt("import", study, tmp_path / "lab", "--tr", 2, "--mask", tmp_path / "mask.nii")[2]
+    assert "does not show in which order" in said

@@ -107,7 +107,7 @@ class DataPage(Page):
     def _show_subjects(self, subject: Subject) -> None:
         subjects, is_demo = self.session.subjects, demo.is_demo(self.session.project)
         self.summary.setText(
-            f"{subject.name}: {len(subject.training)} training and {len(subject.test)} test stories, "
+            f"{subject.name}: {len(subject.training)} stories for training and {len(subject.test)} for testing, "
             f"{sum(run.word_count for run in subject.runs):,} words{', simulated responses' if is_demo else ''}"
         )
         self._folder.setText(f"Read from …/{'/'.join(subject.folder.parts[-2:])}")
