@@ -35,7 +35,7 @@ def inherited(path: Path, ending: str, entities: dict[str, str] | None = None) -
     entities = entities_of(path) if entities is None else entities
     found, task = list[Path](), f"task-{entities.get('task')}"
     for folder in reversed(list(_folders_above(path))):
-        names = glob.glob(f"*{ending}", root_dir=folder)  # as text, since a folder may hold thousands of other tasks'
+        names = glob.glob(f"*{ending}", root_dir=folder)  # noqa: PTH207 - thousands of Paths would be slow
         names = [name for name in names if task in name or "task-" not in name]
         named = [folder / name for name in names if name == ending or name.endswith(f"_{ending}")]
         applying = [own for own in named if entities_of(own).items() <= entities.items()]

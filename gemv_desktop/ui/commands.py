@@ -5,7 +5,6 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from gemv_desktop.errors import UserError
-from gemv_desktop.project.file import Project
 from gemv_desktop.ui.data.jobs import PROJECTS, review_dataset
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.widgets import asking
@@ -29,7 +28,7 @@ def add_dataset(parent: QWidget, session: Session, folder: Path | None = None) -
 
 def open_project(parent: QWidget, session: Session, path: Path | None = None) -> None:
     if _may_leave(parent, session) and (path := path or asking.ask_file(parent, "Open a project", PROJECTS)):
-        session.open(Project.open(path))
+        session.open_file(path)
 
 
 def new_demo(parent: QWidget, session: Session) -> None:
