@@ -51,7 +51,7 @@ class Loop:
         self.folder, self.path = folder, folder / "study" / "study.gemv"
         self.receipts = folder / "receipts"  # a line for each thing that the step was told is saved
         self.path.parent.mkdir()
-        steps = list(commands(self.path, make_dataset(folder / "dataset"), url).items())
+        steps = list(commands(self.path, make_dataset(folder / "dataset", 3), url).items())
         self.steps = {name: partial(cli.run, arguments) for name, arguments in steps[:4]}
         self.steps["edit"] = self._edit
         self.steps |= {name: partial(cli.run, arguments) for name, arguments in steps[4:]}
@@ -163,6 +163,7 @@ def stress(loop: Loop, kills: int, draw: random.Random) -> int:
         started = time.monotonic()
         loop.run(step)
         seconds[step], expected[step] = time.monotonic() - started, loop.outcome()
+        print(f"{step} takes {seconds[step]:.1f} s", file=sys.stderr, flush=True)
     done, faults, receipts, journals = Counter(), 0, 0, 0
     order = sorted(loop.steps, key=lambda step: step not in ("explain", "stories", "edit"))
     while done.total() < kills:

@@ -88,6 +88,8 @@ def _apply_plan(project: Project, options: Namespace) -> None:
         _apply_voice(project, subject, options)
     for subject, own in rules.items() if given else ():
         save_rules(project, subject, own)
+    for caution in exporting.cautions(project, options.subject):
+        say(caution)
 
 
 def _apply_voice(project: Project, subject: str, options: Namespace) -> None:

@@ -85,7 +85,12 @@ class Cache:
         if len(found) == len(names):
             return found
         found.clear()  # Windows cannot replace a file that is mapped
-        for name, array in zip(names, compute(), strict=True):
+        arrays = compute()
+        if not self._is_linked(self.folder):
+            for name in names[1:]:  # or an interruption would leave new arrays with old ones that do not match them
+                with suppress(OSError):
+                    self._path(name).unlink()
+        for name, array in zip(names, arrays, strict=True):
             self.save(name, array)
             found.append(array if (mapped := self.load(name)) is None else mapped)
         return found

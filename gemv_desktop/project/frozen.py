@@ -115,11 +115,6 @@ def preview_frozen(story: Story, name: str) -> FrozenStory:
     )
 
 
-def freeze(project: Project, stories: Sequence[Story]) -> list[FrozenStory]:
-    """As read stories, without predictions or a plan. Freezing the same text again changes nothing."""
-    return [find_frozen(project, own) or save_frozen(project, own, preview_frozen(own, own.name)) for own in stories]
-
-
 def save_rehearsal(project: Project, story: Story, draft: FrozenStory) -> FrozenStory:
     """A copy for the virtual participant, which commits to nothing. An equal one is used again."""
     condition = "rehearsal AND f.story = ? AND u.subject = s.subject"

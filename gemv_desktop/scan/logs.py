@@ -19,6 +19,7 @@ from gemv_desktop.scan.timing import TimedStory
 
 LOG_SUFFIX = "_log.tsv"
 _COLUMNS = ["time", "event", "value"]
+_NOTABLE_DELAY = 0.5  # seconds
 _FARTHEST = 1e6  # words or seconds into a story
 
 
@@ -46,6 +47,17 @@ class RunLog:
         delays = np.append(self.word_onsets, self.audio_times) - SILENCE_SECONDS - logged
         onsets, offsets = (times + np.interp(times, logged, delays) for times in (words.onsets, words.offsets))
         return TimedStory(Transcript(words.words, onsets, offsets), planned.paragraph_of_word)
+
+    def warnings(self, planned: TimedStory) -> list[str]:
+        """Logged times make up for a delay, but not for what a stalled sound or screen did to the participant."""
+        onsets = self.presented(planned).transcript.onsets
+        delays = np.abs(onsets - planned.transcript.onsets)
+        if delays.max() <= _NOTABLE_DELAY:
+            return []
+        return [
+            f"Its log shows words up to {delays.max():.1f} s off their planned times, first at "
+            f"{onsets[np.argmax(delays > _NOTABLE_DELAY)]:.0f} s into the story. The logged times are used."
+        ]
 
 
 def read_log(path: Path) -> RunLog:

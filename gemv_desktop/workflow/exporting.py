@@ -9,14 +9,16 @@ from gemv_desktop.errors import UserError
 from gemv_desktop.files import plain_name, written_whole
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.frozen import FrozenStory, find_frozen
-from gemv_desktop.project.plans import Plan, load_plans
+from gemv_desktop.project.frozen import FrozenStory, find_frozen, load_frozen
+from gemv_desktop.project.plans import Plan, load_plans, scanned_stories
 from gemv_desktop.project.stories import Story
 from gemv_desktop.project.subjects import choose_subjects
+from gemv_desktop.project.targets import load_explanations
 from gemv_desktop.scan import stimuli
 from gemv_desktop.scan.sound import to_wav
 from gemv_desktop.workflow import freezing, paperwork
 from gemv_desktop.workflow.sharing import stories_for
+from gemv_desktop.workflow.steps import is_outdated
 
 
 def approved_stories(project: Project, subjects: Sequence[str] = ()) -> list[Story]:
@@ -34,6 +36,29 @@ def require_targets(story: Story) -> None:
     """A target is measured against the others' paragraphs, so a scan of a story with fewer than two tells nothing."""
     if sum(bool(paragraph.aims) for paragraph in story.paragraphs) < 2:
         raise UserError(f"{story.name} has fewer than two paragraphs with a target. Assign targets under Stories.")
+
+
+def cautions(project: Project, subjects: Sequence[str] = ()) -> list[str]:
+    """How scanning the approved stories as they stand could be a waste."""
+    found = []
+    for subject in _names(project, subjects):
+        scanned = scanned_stories(project, subject)
+        known = {own.story: own.name for own in load_frozen(project, subject) if own.id in scanned}
+        for story in (own for own in stories_for(project, subject) if own.is_approved):
+            frozen, explanations = find_frozen(project, story), load_explanations(project, story.subject)
+            if frozen and frozen.id in scanned:
+                continue
+            if story.id in known:
+                found.append(
+                    f"{subject} has been scanned with {known[story.id]}, and would get it again in another text or "
+                    "voice. To leave it out, take back a paragraph's approval under Stories."
+                )
+            if any(is_outdated(own, explanations) for own in story.paragraphs):
+                found.append(
+                    f"{story.name} has paragraphs for an explanation that has since been reworded or rejected. They "
+                    "test the earlier wording, unless you rewrite them under Stories."
+                )
+    return list(dict.fromkeys(found))
 
 
 def rehearsal_stories(project: Project, subject: str, progress: Progress) -> list[FrozenStory]:

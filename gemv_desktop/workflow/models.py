@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import psutil
 
-from gemv_desktop.encoding.spec import ModelSpec
+from gemv_desktop.encoding.spec import PRESETS, ModelSpec
 from gemv_desktop.errors import UserError
 from gemv_desktop.llm.chat import ChatModel
 from gemv_desktop.llm.keys import find_key
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.fits import Fit
-from gemv_desktop.workflow.downloads import fetch_model
+from gemv_desktop.workflow.downloads import fetch_model, is_downloaded
 from gemv_desktop.workflow.preferences import LlmChoice, load_preferences
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 RELEVANCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 NATURALNESS_MODEL = "openai-community/gpt2"
+_SMALL_MODELS = (PRESETS[0].steering.spec.name, PRESETS[0].checking.spec.name)
 _LOW_MEMORY = 0.2  # share still free
 
 _loaded: dict[Hashable, Any] = {}
@@ -51,7 +52,12 @@ def model_of(fit: Fit, progress: Progress) -> "FeatureModel":
 
 
 def stamped_model(spec: ModelSpec, stamp: str, progress: Progress) -> "FeatureModel":
-    """The very model that earlier work was done with."""
+    """The very model that earlier work was done with. Its name may come from a stranger's project."""
+    if not (spec in _loaded or spec.name in _SMALL_MODELS or progress.wait_for(lambda: is_downloaded(spec.name))):
+        raise UserError(
+            f"This project uses the language model “{spec.name}”, which is not on this computer. To download it, "
+            "choose Fit under Model, or run “gemv fit”."
+        )
     model = feature_model(spec, progress)
     if model.stamp != stamp:
         raise UserError(f"“{spec.name}” has changed since it was fitted. Restore it, or fit the models again.")

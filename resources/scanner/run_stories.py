@@ -20,6 +20,7 @@ HERE = Path(__file__).resolve().parent
 POLL_SECONDS = 0.001
 AUDIO_CHECK_SECONDS = 5
 AUDIO_BUFFER_SECONDS = 0.1  # costs no accuracy, since the start is scheduled
+NOTABLE_DELAY = 0.5  # seconds
 MENU_LINES = 9
 
 
@@ -82,11 +83,11 @@ class Run:
 
     def __init__(self, run, settings, display, log):
         self._run, self._settings, self._display, self._log = run, settings, display, log
-        self._zero, self._triggers = None, 0
+        self._zero, self._triggers, self._delay = None, 0, 0
         self._sound = load_sound(run, settings["audio_device"]) if run["audio"] else None
 
     def present(self):
-        """Whether it ran to its end."""
+        """Whether it ran to its end, and how it went, for the operator."""
         ending = "aborted"
         try:
             self._await_scanner()
@@ -103,7 +104,8 @@ class Run:
             if self._sound:
                 self._sound.stop()
                 self._sound.close()
-        return ending == "complete"
+        late = f", but up to {self._delay:.1f} s LATE" if self._delay > NOTABLE_DELAY else ""
+        return (True, f"complete{late}") if ending == "complete" else (False, "ABORTED")
 
     def _await_scanner(self):
         self._display.page("Waiting for the scanner. Please keep still.")
@@ -123,17 +125,18 @@ class Run:
         started = self._sound.status["StartTime"] - self._zero  # as the sound card reports it
         if not start - 1 < started < start + 1:
             raise RuntimeError("The sound did not start on time. Check audio_device in settings.json.")
-        self._log.write(started, "audio", 0)
+        self._note_place(started, "audio", 0, 0)
         for due in range(AUDIO_CHECK_SECONDS, int(self._run["seconds"]), AUDIO_CHECK_SECONDS):
             self._wait_until(started + due)
             status = self._sound.status  # a card has a clock of its own, and a busy computer can starve it
-            self._log.write(status["CurrentStreamTime"] - self._zero, "audio", f"{status['PositionSecs']:.4f}")
+            position = status["PositionSecs"]
+            self._note_place(status["CurrentStreamTime"] - self._zero, "audio", f"{position:.4f}", position)
 
     def _show_words(self):
         screens = self._run["screens"]
         for screen in screens:
             self._show(screen["text"], screen["onset"])
-            self._log.write(self._now(), "word", screen["word"])
+            self._note_place(self._now(), "word", screen["word"], screen["onset"])
         self._show("+", screens[-1]["offset"])
 
     def _show(self, text, story_time):
@@ -151,6 +154,10 @@ class Run:
             if self._now() >= seconds:
                 return
             time.sleep(POLL_SECONDS)
+
+    def _note_place(self, seconds, name, value, story_time):
+        self._log.write(seconds, name, value)
+        self._delay = max(self._delay, seconds - self._run["silence"] - story_time)
 
     def _note_trigger(self, seconds):
         self._log.write(seconds, "trigger", self._triggers)
@@ -245,15 +252,15 @@ def choose(runs, place, outcomes, display):
 def present(run, questions, settings, display):
     log = Log(run)
     try:
-        complete = Run(run, settings, display, log).present()
+        complete, outcome = Run(run, settings, display, log).present()
         try:
             ask(questions if complete else [], settings["answer_keys"], display, log)
         except Aborted:
             log.write(None, "questions", "skipped")
     finally:
         log.close()
-    print(f"{run['story']} {'is complete' if complete else 'was ABORTED'}. Its log is {log.path}")
-    return complete
+    print(f"{run['story']} is {outcome}. Its log is {log.path}")
+    return complete, outcome
 
 
 def main():
@@ -275,11 +282,11 @@ def main():
     display, place, outcomes = Display(settings), 0, {}
     try:
         if options.story and len(runs) == 1:
-            return 0 if present(runs[0], questions[0], settings, display) else 1
+            return 0 if present(runs[0], questions[0], settings, display)[0] else 1
         while True:
             place = choose(runs, place, outcomes, display)
-            complete = present(runs[place], questions[place], settings, display)
-            outcomes[place] = " (done)" if complete else " (aborted)"
+            complete, outcome = present(runs[place], questions[place], settings, display)
+            outcomes[place] = f" ({outcome})"
             place = (place + complete) % len(runs)
     except Aborted:
         return 0

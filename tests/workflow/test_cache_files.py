@@ -92,3 +92,12 @@ def test_projects_of_one_name_do_not_share_a_chosen_cache_folder(cache, tmp_path
     caching.configure(tmp_path / "scratch", 0)
     folders = {Project(tmp_path / lab / "study.gemv").cache.folder for lab in ("mine", "theirs")}
     assert len(folders) == 2 and {folder.parent for folder in folders} == {tmp_path / "scratch"}
+
+
+def test_arrays_made_together_are_never_mixed_with_older_ones(cache):
+    names = ["components", "basis"]
+    cache.get_all(names, lambda: [np.zeros(1), np.zeros(1)])
+    (cache.folder / "components.npy").unlink()
+    with pytest.raises(ValueError, match="pickle"):  # stops it after the first
+        cache.get_all(names, lambda: [np.ones(1), np.array([None])])
+    assert not cache.has(*names)

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import constants
 
+from gemv_desktop.encoding.spec import ModelSpec
 from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Cancelled, Progress, in_background
 from gemv_desktop.workflow import downloads, models
@@ -138,3 +139,9 @@ def test_downloaded_models_load_without_touching_the_network(small_models, monke
     assert models.feature_model(small_models[0], Progress()).width == 768
     assert len(models.embedder(Progress()).embed(["offline"], Progress())) == 1
     assert not attempts
+
+
+def test_a_model_that_only_a_project_names_is_not_downloaded(hub):
+    with pytest.raises(UserError, match="not on this computer"):
+        models.stamped_model(ModelSpec(MODEL, 1), "stamp", Progress())
+    assert not hub.sent

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from command_line import gemv, refusal
+from command_line import attempt, gemv, refusal
 
 from gemv_desktop.datasets.textgrid import format_textgrid
 from gemv_desktop.datasets.words import Transcript
@@ -18,12 +18,12 @@ from gemv_desktop.project import plans
 from gemv_desktop.project.frozen import load_frozen
 from gemv_desktop.project.plans import load_plan, load_plans
 from gemv_desktop.project.stories import load_story
-from gemv_desktop.project.subjects import save_regions
-from gemv_desktop.project.targets import load_targets
+from gemv_desktop.project.subjects import load_subject, save_regions
+from gemv_desktop.project.targets import load_explanations, load_targets
 from gemv_desktop.scan.sound import speech_level
 from gemv_desktop.scan.timing import time_story
 from gemv_desktop.stories.recipe import Aim
-from gemv_desktop.workflow import editing, exporting, importing, scoring
+from gemv_desktop.workflow import editing, exporting, importing, reviewing, scoring
 from gemv_desktop.workflow.fitted import FittedSubject
 
 
@@ -104,6 +104,31 @@ def test_a_plan_amended_halfway_is_no_preregistration(approved, monkeypatch):
     assert "motion limit" in refusal("freeze", approved.path, "--motion-limit", "nan")
 
 
+def test_what_is_frozen_outlasts_a_reworded_explanation_a_refit_and_other_data(
+    approved, dataset, small_models, tmp_path
+):
+    def exported(name):
+        status, _, said = attempt("export", approved.path, tmp_path / name)
+        assert status == 0, said
+        files = [own for own in (tmp_path / name).rglob("*") if own.is_file()]
+        return {own.relative_to(tmp_path / name): own.read_bytes() for own in files}, "reworded or rejected" in said
+
+    files, is_cautioned = exported("first")
+    assert not is_cautioned
+    reviewing.reword(approved, load_explanations(approved, "virtual")[0], "my own words")
+    gemv("fit", approved.path, "--model", small_models[1])
+    gemv("import", approved.path, dataset, "--test", load_subject(approved, "virtual").training[0].story)
+    assert exported("second") == (files, True)
+
+
+def test_a_story_that_would_be_scanned_again_is_pointed_out(approved, monkeypatch):
+    gemv("freeze", approved.path)
+    monkeypatch.setattr(exporting, "scanned_stories", lambda *_: {1})
+    assert not exporting.cautions(approved)
+    retype(approved, 2, "Other words.")
+    assert "virtual has been scanned with story1" in exporting.cautions(approved)[0]
+
+
 def test_a_rehearsal_freezes_nothing(approved):
     (copy,), (again,) = (exporting.rehearsal_stories(approved, "virtual", Progress()) for _ in range(2))
     assert copy.rehearsal and copy.predictions and again.id == copy.id
@@ -156,24 +181,35 @@ def test_frozen_speech_outlives_the_cache(written, tmp_path):
     assert gemv("export", written.path, tmp_path / "first", "--voice", "read").strip().endswith("story1_v2.txt")
 
 
-def test_stories_for_regions_serve_another_subject(approved, dataset, tmp_path):
+@pytest.mark.parametrize("is_fitted", [False, True])
+def test_stories_for_regions_serve_another_subject(is_fitted, approved, dataset, tmp_path):
     copy = shutil.copytree(dataset, tmp_path / "dataset", copy_function=shutil.copy)
     (copy / "derivative/preprocessed_data/virtual").rename(copy / "derivative/preprocessed_data/other")
     importing.import_dataset(approved.path, copy, Progress())
     assert "no story whose targets are all regions" in refusal("share", approved.path, "--subject", "virtual")
     regions = [mean_target(Kind.ROI, name, np.arange(start, start + 3)) for name, start in (("PPA", 0), ("RSC", 3))]
     numbers = FittedSubject(approved, "virtual", Progress()).add_targets(regions)
-    shorten(approved, ["One place. " * 30, "Another place. " * 30])
+    shorten(approved, ["One place. " * 45, "Another place. " * 45])
     for position, number in enumerate(numbers):
         editing.set_aims(approved, load_story(approved, 1), position, [Aim(number, 0, "places")])
     gemv("approve", approved.path, "story1")
     assert "other has no region “PPA”" in refusal("share", approved.path, "--subject", "virtual")
-    save_regions(approved, "other", {"RSC": np.array([7, 8]), "PPA": np.array([5])})
+    save_regions(approved, "other", {"RSC": np.array([0, 1, 2]), "PPA": np.array([3, 4, 5])})
+    if is_fitted:
+        gemv("fit", approved.path, "--subject", "other")
     gemv("share", approved.path, "--subject", "virtual")
     gemv("export", approved.path, tmp_path / "out")
     (own,), (shared,) = load_frozen(approved), load_frozen(approved, "other")
     assert (shared.id, shared.content_hash, shared.subject) == (own.id, own.content_hash, "other")
-    assert [load_targets(approved, "other")[aim.target].voxels.tolist() for aim in shared.aims] == [[5], [7, 8]]
+    assert [load_targets(approved, "other")[aim.target].voxels.tolist() for aim in shared.aims] == [
+        [3, 4, 5],
+        [0, 1, 2],
+    ]
     assert [replace(aim, target=0) for aim in shared.aims] == [replace(aim, target=0) for aim in own.aims]
     assert set(load_plan(approved, "other").family) == set(shared.aims)
     assert (tmp_path / "out/other_plan1_run_sheet.html").exists()
+    if is_fitted:  # the same brain with the regions' names exchanged
+        np.testing.assert_allclose(shared.predictions.drive, own.predictions.drive[:, ::-1], atol=0.02)
+        assert abs(shared.predictions.drive - own.predictions.drive).max() > 0.05
+    else:
+        assert shared.predictions is None
