@@ -129,7 +129,7 @@ class ServerChat:
         has_reasoned = (
             "think>" in said
             or any(getattr(choice.message, name, None) for name in ("reasoning", "reasoning_content"))
-            or getattr(getattr(usage, "completion_tokens_details", None), "reasoning_tokens", 0)
+            or bool(getattr(getattr(usage, "completion_tokens_details", None), "reasoning_tokens", 0))
         )
         if has_reasoned or (choice.finish_reason == "length" and not text):
             self._room = _ROOM_TO_REASON
