@@ -15,7 +15,7 @@ def zscore(values: Floats, out: Floats | None = None) -> Floats:
     with np.errstate(invalid="ignore"):  # infinities of both signs
         mean = np.asarray(values.sum(axis=0, dtype=np.float64) / max(len(values), 1))
         np.subtract(values, mean, out=centred, casting="same_kind")
-    counts = np.full(len(mean), len(values))
+    counts = np.full(values.shape[1], len(values), dtype=np.int64)
     if len(gaps := np.flatnonzero(~np.isfinite(mean))):  # few columns have any, so only those pay for the masking
         finite = np.isfinite(part := values[:, gaps])
         counts[gaps] = finite.sum(axis=0)

@@ -5,6 +5,8 @@ from typing import TypeVar
 
 import torch
 
+from gemv_desktop.hardware import Device, device_of_kind
+
 T = TypeVar("T")
 
 _USABLE_SHARE = 0.5  # of free GPU memory: the estimates of a batch's size are rough
@@ -34,6 +36,16 @@ def in_batches(count: int, size: int, work: Callable[[slice], T]) -> Iterator[T]
         else:
             start += size
             yield done
+
+
+def on_device_or_cpu(work: Callable[[Device], T], device: Device) -> T:
+    """For work that cannot be cut into batches, on a GPU that language models may have filled."""
+    try:
+        return work(device)
+    except RuntimeError as error:
+        if not (device.is_gpu and is_out_of_memory(error)):
+            raise
+    return work(device_of_kind("cpu"))
 
 
 def is_out_of_memory(error: BaseException) -> bool:

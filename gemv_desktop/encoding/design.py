@@ -59,11 +59,13 @@ class Scaling:
 
 def resample(values: Floats, word_times: Floats, times: Floats, tr: float) -> Floats:
     """Lanczos-filter (words, width) to (times, width). Weights are not normalised, so word rate stays in."""
-    lags = (times[:, None] - word_times[None, :]) / tr
-    rows, words = np.nonzero(np.abs(lags) < LOBES)
-    near = lags[rows, words]
-    weights = (np.sinc(near) * np.sinc(near / LOBES)).astype(np.float32)
-    return np.asarray(scipy.sparse.csr_array((weights, (rows, words)), shape=lags.shape) @ values)
+    order = np.argsort(word_times, kind="stable")
+    first, stop = np.searchsorted(word_times[order], [times - LOBES * tr, times + LOBES * tr])
+    rows, ends = np.repeat(np.arange(len(times)), stop - first), np.cumsum(stop - first)
+    words = order[np.arange(len(rows)) + (stop - ends)[rows]]
+    lags = (times[rows] - word_times[words]) / tr
+    weights = (np.sinc(lags) * np.sinc(lags / LOBES)).astype(np.float32)
+    return np.asarray(scipy.sparse.csr_array((weights, (rows, words)), shape=(len(times), len(word_times))) @ values)
 
 
 def delayed_design(

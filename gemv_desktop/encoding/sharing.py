@@ -6,6 +6,7 @@ weights. That sample has seen every training story, so penalties are still chose
 
 from functools import partial
 
+import numpy as np
 import torch
 
 from gemv_desktop.arrays import Floats
@@ -15,6 +16,7 @@ from gemv_desktop.encoding.ridge import Decomposition, Solution
 from gemv_desktop.hardware import Device, eigh
 from gemv_desktop.progress import Progress
 
+_ENOUGH_VOXELS = 100  # a few would only reinforce their own noise
 _PENALTY_GROWTH = 5  # the wider prior needs a stronger penalty; held-out r is flat from about 3 to 9
 
 
@@ -22,7 +24,9 @@ def share_strength(sample: Floats, design: Decomposition, device: Device, progre
     """From the plain weights (voxels, time courses × width) of a sample. Advances `progress` by 1 in all."""
     vectors = to_tensor(sample, device).reshape(len(sample) * TIME_COURSES, -1)
     width = vectors.shape[1]
-    trust = min(1.0, int(vectors.any(dim=1).sum()) / width)  # a few voxels would only reinforce their own noise
+    strengths = np.square(sample, dtype=np.float64).sum(axis=1)
+    voices = strengths.sum() ** 2 / max(strengths @ strengths, 1e-300)  # how many voxels really have a say
+    trust = min(1.0, float(voices) / _ENOUGH_VOXELS)
     prior = multiply(vectors.T, vectors, progress)
     prior *= trust * width / prior.trace().clamp_min(1e-30)
     prior.diagonal().add_(1)

@@ -14,7 +14,7 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits
 from gemv_desktop.project.subjects import Subject
 from gemv_desktop.workflow import models
-from gemv_desktop.workflow.training import VOXEL_BLOCK
+from gemv_desktop.workflow.training import VOXEL_BLOCK, Training
 
 _READINGS_A_WORD = 2.0  # tokens, since windows overlap by half
 _NGRAMS_A_WORD = 1.45  # nodes of the prefix tree
@@ -49,14 +49,19 @@ def fit_cost(
     (fast, exact), seconds = matrix_speeds(device), 0.0
     fits = {subject.name: load_fits(project, subject.name) for subject in subjects}
     for model in sizes:
-        fitted = [own for own in subjects if any(fit.spec == model.spec for fit in fits[own.name])]
-        read = {run.transcript for own in fitted for run in own.runs}
+        cached = [
+            (subject, fit)
+            for subject in subjects
+            for fit in fits[subject.name]
+            if fit.spec == model.spec
+            and Training(project, subject, fit.spec, fit.model_stamp, fit.plain, progress).has_weights()
+        ]
+        read = {run.transcript for subject, _ in cached for run in subject.runs}
         unread = {run.transcript: run.word_count for own in subjects for run in own.runs if run.transcript not in read}
         tokens = sum(unread.values()) * (_READINGS_A_WORD + _NGRAMS_A_WORD * (len(specs) == 2))
         seconds += 2 * model.parameters * tokens / (fast * _MODEL_EFFICIENCY)
         for subject in subjects:
-            done = [(fit.spec, fit.data_digest, fit.plain) for fit in fits[subject.name]]
-            if (model.spec, subject.digest, plain) not in done:
+            if not any(fit.subject == subject.name and fit.plain == plain for _, fit in cached):
                 rows, side = _ridge_shape(subject, model)
                 once = 4 * rows * side**2 + _EIGH_OPERATIONS * (2 - plain) * side**3
                 operations = once + subject.voxels * side * (2 * rows + 5 * side)

@@ -1,10 +1,10 @@
 """A subject's stories as one language model sees them: the design, its ridge, and what the cache keeps of both."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import fields
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -24,7 +24,10 @@ from gemv_desktop.workflow.recordings import require_unchanged
 from gemv_desktop.workflow.stacking import response_blocks, stacked_responses
 
 if TYPE_CHECKING:
-    from gemv_desktop.encoding.ridge import Decomposition, RidgeSolver
+    from gemv_desktop.encoding.ridge import Decomposition, RidgeSolver, Solution
+    from gemv_desktop.hardware import Device
+
+T = TypeVar("T")
 
 VOXEL_BLOCK = 4096
 _SAMPLE_STRETCHES, _STRETCH = 64, 32  # the voxels that the prior is learned from: neighbours are quick to read
@@ -94,7 +97,8 @@ class Training:
         if missing:
             require_unchanged(self._subject, self._progress)
             self.read_stories()
-            solver, rows = self._final_solver(), sum(run.clock.rows for run in self.runs)
+            solver = self._solver(None if self._plain else self._shared_solution())
+            rows = sum(run.clock.rows for run in self.runs)
             self._progress.stage(f"Fitting {self._subject.name} with {self._spec.short_name}", len(missing))
             blocks = [slice(start, start + VOXEL_BLOCK) for start in missing]
             with closing(response_blocks([*self.runs, *self._subject.test], blocks, self._progress)) as read:
@@ -121,10 +125,10 @@ class Training:
         return np.concatenate([weights for _, weights in self.weight_blocks(voxels)])
 
     def residuals(self, voxels: Ints, penalties: Floats) -> list[Floats]:
-        """Out-of-fold, (rows, voxels) for each training run: the noise of a single presentation."""
+        """Out-of-fold, (rows, voxels) for each of `runs`."""
         require_unchanged(self._subject, self._progress)
         responses = stacked_responses(self.runs, voxels, self._progress)
-        residuals = self._solver.residuals(responses, penalties, self._progress)
+        residuals = self._solver().residuals(responses, penalties, self._progress)
         return np.split(residuals, np.cumsum([run.clock.rows for run in self.runs])[:-1])
 
     def _stored(self, name: str) -> Floats:
@@ -141,36 +145,37 @@ class Training:
 
     @cached_property
     def _decomposition(self) -> "Decomposition":
-        device = models.device(self._progress)
+        models.device(self._progress)  # loads torch
         from gemv_desktop.encoding.ridge import Decomposition, decompose
 
         def compute() -> list[Floats]:
             design = self._training_design()[0]
             self._progress.stage(f"Preparing the ridge for {self._spec.short_name}", 1)
-            return list(vars(decompose(design, self._folds, device, self._progress)).values())
+            return [*vars(self._on_device(lambda own: decompose(design, self._folds, own, self._progress))).values()]
 
         return Decomposition(*self._design_cache.get_all([part.name for part in fields(Decomposition)], compute))
 
-    @cached_property
-    def _solver(self) -> "RidgeSolver":
-        design, device = self._decomposition, models.device(self._progress)
+    def _solver(self, solution: "Solution | None" = None) -> "RidgeSolver":
+        design = self._decomposition
         from gemv_desktop.encoding.ridge import RidgeSolver
 
-        return RidgeSolver(self._folds, design, device)
+        return self._on_device(lambda device: RidgeSolver(self._folds, design, device, solution))
 
-    def _final_solver(self) -> "RidgeSolver":
-        if self._plain:
-            return self._solver
-        design, device, progress = self._decomposition, models.device(self._progress), self._progress
-        from gemv_desktop.encoding.ridge import RidgeSolver
+    def _shared_solution(self) -> "Solution":
+        design, progress, voxels = self._decomposition, self._progress, self._subject.voxels
         from gemv_desktop.encoding.sharing import share_strength
 
         progress.stage(f"Learning what the voxels of {self._subject.name} have in common", 2)
-        voxels = self._subject.voxels
         starts = np.linspace(0, max(voxels - _STRETCH, 0), _SAMPLE_STRETCHES).astype(int)
         sample = np.unique(np.minimum(starts[:, None] + np.arange(_STRETCH), voxels - 1))
-        plain = RidgeSolver(self._folds, design, device).fit(stacked_responses(self.runs, sample, progress), progress)
-        return RidgeSolver(self._folds, design, device, share_strength(plain.weights, design, device, progress))
+        plain = self._solver().fit(stacked_responses(self.runs, sample, progress), progress)
+        return self._on_device(lambda device: share_strength(plain.weights, design, device, progress))
+
+    def _on_device(self, work: Callable[["Device"], T]) -> T:
+        device = models.device(self._progress)
+        from gemv_desktop.batching import on_device_or_cpu
+
+        return on_device_or_cpu(work, device)
 
     def _stack(self, runs: Sequence[StoredRun], units: float = 0) -> tuple[Floats, Scaling]:
         """The runs' designs, each z-scored like its responses, and their typical scaling."""

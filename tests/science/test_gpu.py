@@ -9,6 +9,7 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from gemv_desktop.arrays import unit_rows
+from gemv_desktop.batching import on_device_or_cpu
 from gemv_desktop.encoding.feature_model import FeatureModel
 from gemv_desktop.encoding.folds import assign_folds
 from gemv_desktop.encoding.ridge import RidgeSolver, decompose
@@ -137,3 +138,20 @@ def test_local_chat(cpu, gpu, tiny_chat_model):
     assert len({reply.text for reply in replies}) == len(requests)
     if gpu.fast_dtype is torch.float32:  # rounding in bfloat16 may tip a draw
         assert replies == ask(LocalChat(tiny_chat_model, cpu), requests, Progress())
+
+
+@pytest.mark.skipif(KIND != "cuda", reason="only CUDA can be given a memory limit")
+def test_a_full_gpu_takes_smaller_batches_or_leaves_the_work_to_the_cpu(cpu):
+    random, gpu, folds = np.random.default_rng(0), device_of_kind("cuda"), assign_folds([4000] * 5)[1]
+    x, y = (random.standard_normal((20_000, columns), dtype=np.float32) for columns in (64, 8000))
+    y += x[:, :1]
+    design = decompose(x, folds, cpu, Progress())
+    expected = RidgeSolver(folds, design, cpu).fit(y, Progress())
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction((torch.cuda.memory_reserved() + 3e8) / torch.cuda.mem_get_info()[1])
+    try:
+        fit = RidgeSolver(folds, design, replace(gpu, fast_dtype=torch.float32)).fit(y, Progress())
+        assert on_device_or_cpu(lambda device: torch.as_tensor(y, device=device.kind), gpu).is_cpu
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    np.testing.assert_allclose(fit.cv_r, expected.cv_r, atol=1e-3)

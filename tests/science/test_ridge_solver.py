@@ -89,6 +89,15 @@ def test_shared_strength_is_ridge_under_the_learned_prior_and_helps_alike_voxels
     assert after > before + 0.05
 
 
+def test_a_few_strong_voxels_do_not_set_the_prior_of_the_rest():
+    x, y, folds, solver = problem(600, 40)
+    device, weights = device_of_kind("cpu"), solver.fit(y, Progress()).weights
+    sample = np.vstack([weights[-2:], 1e-4 * np.random.default_rng(0).normal(size=(500, 40))])
+    design = decompose(x, folds, device, Progress())
+    shared = RidgeSolver(folds, design, device, share_strength(sample, design, device, Progress())).fit(y, Progress())
+    assert np.linalg.norm(shared.weights - weights) < 0.05 * np.linalg.norm(weights)
+
+
 def test_a_block_too_large_for_memory_is_fitted_in_parts(monkeypatch):
     _, y, _, solver = problem(200, 20)
     whole, fit, room = solver.fit(y, Progress()), solver._fit, [5]
