@@ -64,7 +64,7 @@ def test_penalties_hold_when_most_components_are_not_leading(monkeypatch):
     best, fit = exact.fit(y, Progress()), solver.fit(y, Progress())
     errors = [np.square(y - out_of_fold(x, y, folds, own.penalties)).mean(axis=0) for own in (fit, best)]
     assert (errors[0] - errors[1]).max() < 0.01  # of the variance, up to an r of 0.9
-    np.testing.assert_allclose(fit.cv_r, best.cv_r, atol=0.02)
+    np.testing.assert_allclose(fit.cv_r, best.cv_r, rtol=0.03)
     np.testing.assert_allclose(fit.weights, reference(x, y, fit.penalties).coef_, atol=2e-4)
 
 
