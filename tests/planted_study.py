@@ -82,11 +82,12 @@ class PlantedStudy:
         self.effects[replace(up, sign=-1)] = (self.effects[up][0], -effect * signs)
         return [up, replace(up, sign=-1)]
 
-    def freeze(self, units, count, predicted=1.5, text=None):
+    def freeze(self, units, count, predicted=1.5, text=None, plan=True):
         """Stories with the units in random orders, and a plan for them. A unit is an aim, or paragraphs of aims."""
         units = [((own,),) if isinstance(own, Aim) else own for own in units]
         frozen = [self._freeze_one(units, predicted, text) for _ in range(count)]
-        plans.freeze_plan(self.project, SUBJECT, plans.Rules(), frozen)
+        if plan:
+            plans.freeze_plan(self.project, SUBJECT, plans.Rules(), frozen)
         return [story.name for story in frozen]
 
     def scan(self, name, *, late=0.0, dummies=0, jerk=0.05, head=None, log=True, volumes=None, file=None, **facts):

@@ -12,9 +12,9 @@ from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.analyses import Analysis, load_analyses
 from gemv_desktop.project.file import Project
+from gemv_desktop.project.fits import load_fits
 from gemv_desktop.project.frozen import load_frozen
 from gemv_desktop.project.scans import Decision, load_scans
-from gemv_desktop.project.stories import load_stories
 from gemv_desktop.project.subjects import choose_subjects
 from gemv_desktop.results.estimators import Estimator
 from gemv_desktop.spreadsheet import to_csv
@@ -24,6 +24,7 @@ from gemv_desktop.workflow.findings.runs import run_warnings
 from gemv_desktop.workflow.findings.study import Study
 from gemv_desktop.workflow.pairing import RunFiles
 from gemv_desktop.workflow.scan_intake import add_runs
+from gemv_desktop.workflow.sharing import stories_for
 from gemv_desktop.workflow.tables import TABLES
 
 
@@ -38,9 +39,7 @@ def analyse_scans(options: Namespace, progress: Progress) -> None:
     if options.log and options.no_logs:
         raise UserError("Give either --log or --no-logs.")
     if options.virtual:
-        subjects = subjects_with(
-            project, options, lambda project, name: [own for own in load_stories(project, name) if own.is_approved]
-        )
+        subjects = subjects_with(project, options, _can_rehearse)
         for subject in subjects:
             analysing.simulate_scans(project, subject, progress, options.seed or 0)
     elif options.scans:
@@ -60,6 +59,10 @@ def analyse_scans(options: Namespace, progress: Progress) -> None:
             for warning in [*analysis.departures, *run_warnings(Study(project, analysis))]:
                 say(warning)
             print(analysing.summarise(analysis) + f" (plan {analysis.plan or 'none'})" * (len(analyses) > 1))
+
+
+def _can_rehearse(project: Project, subject: str) -> bool:
+    return bool(load_fits(project, subject)) and any(story.is_approved for story in stories_for(project, subject))
 
 
 def _runs(project: Project, options: Namespace, subject: str) -> list[RunFiles]:

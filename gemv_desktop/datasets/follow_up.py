@@ -9,7 +9,7 @@ import numpy as np
 from gemv_desktop.arrays import Floats
 from gemv_desktop.datasets.clock import SILENCE_SECONDS, TRIM_SECONDS, Clock, planned_clock, scanner_clock
 from gemv_desktop.datasets.motion import dummy_volumes, read_confounds, read_motion
-from gemv_desktop.datasets.preprocess import Stage, looks_raw, preprocess, preprocessed_clock
+from gemv_desktop.datasets.preprocess import Stage, looks_raw, preprocess, preprocessed_clock, recognised_stage
 from gemv_desktop.datasets.run_files import describe_run, read_series
 from gemv_desktop.datasets.space import Grid, Space
 from gemv_desktop.errors import UserError
@@ -17,6 +17,7 @@ from gemv_desktop.progress import Progress
 
 _SHORT_SECONDS, _LONG_SECONDS = 6, 20  # how much earlier or later than planned the scanner may have been stopped
 _LONG_TRIMMED_SECONDS = 14  # less: a run with only 10 s cut from each end is 20 s too long, and on another clock
+_EXACT_ROWS = 2  # how nearly a centred run must fit to be taken for another form than the training runs'
 _LEAST_SECONDS = 20  # left after trimming
 _SETTLED_VOLUMES = 40
 _UNSETTLED_EXCESS = 0.01  # of the whole brain's brightness, which no response comes near
@@ -52,7 +53,7 @@ class FollowUp:
     mean: Floats | None  # (x, y, z) over time, for a raw run on a grid
     motion: Floats | None  # (volumes, 6), without the dummy volumes
     faults: list[str]  # why it cannot count as a whole scan of the story
-    notes: list[str]
+    notes: list[str]  # what had to be assumed about when the story began
 
 
 def read_follow_up(path: Path, form: TrainingForm, sitting: Sitting, progress: Progress) -> FollowUp:
@@ -60,18 +61,20 @@ def read_follow_up(path: Path, form: TrainingForm, sitting: Sitting, progress: P
     series = read_series(header, form.space, form.columns, progress)
     values, tr = series.values, header.tr or form.tr
     planned = planned_clock(tr, sitting.story_seconds)
-    stage = Stage.RAW if looks_raw(values) else Stage.TRIMMED if form.came_trimmed else Stage.DETRENDED
+    has_baseline = looks_raw(values)
+    stage, notes = (Stage.RAW, []) if has_baseline else _centred_stage(len(values), planned, form.came_trimmed)
     motion_file = Path(sitting.motion) if sitting.motion else header.motion
     motion = read_motion(motion_file) if motion_file else None
     if motion is not None and stage is not Stage.TRIMMED and len(motion) != len(values):
         raise UserError(
             f"{motion_file} has {len(motion)} volumes, but {path.name} has {len(values)}. Give that run's own motion."
         )
-    unsettled, early, notes = 0, 0, list[str]()
+    unsettled = early = 0
     if stage is not Stage.TRIMMED:
-        unsettled = max(dummy_volumes(motion_file) if motion_file else 0, _bright(values) if stage is Stage.RAW else 0)
+        unsettled = max(dummy_volumes(motion_file) if motion_file else 0, _bright(values) if has_baseline else 0)
         expected = planned.rows if sitting.last_trigger is None else round(sitting.last_trigger / tr) + 1
-        early, notes = _before_trigger(path, len(values) - expected, unsettled, sitting)
+        early, assumed = _before_trigger(path, len(values) - expected, unsettled, sitting)
+        notes += assumed
     dropped, faults = max(unsettled, early), _length_faults(len(values) - early, planned, stage)
     if sitting.aborted_at is not None:
         faults = [f"was aborted after {sitting.aborted_at:.0f} of {planned.seconds:.0f} s, as its log shows"]
@@ -82,6 +85,8 @@ def read_follow_up(path: Path, form: TrainingForm, sitting: Sitting, progress: P
     if clock.seconds < _LEAST_SECONDS:
         reason = faults[0] if faults else f"has only {len(values)} rows"
         raise UserError(f"{path} {reason}. Too little is left to analyse, so scan the story again.")
+    if stage is Stage.DETRENDED:  # it may only have been centred
+        stage = recognised_stage(values, tr, Stage.AUTO, dropped)
     confounds = None
     if form.regresses_confounds and stage is not Stage.TRIMMED:
         if motion_file is None:
@@ -90,9 +95,21 @@ def read_follow_up(path: Path, form: TrainingForm, sitting: Sitting, progress: P
     responses = preprocess(values, tr, progress, stage, dropped, confounds)
     responses[:, ~responses.any(axis=0)] = np.nan
     mean = None
-    if stage is Stage.RAW and isinstance(form.space, Grid):
+    if has_baseline and isinstance(form.space, Grid):
         mean = form.space.to_volume(values.mean(axis=0)) if series.mean_volume is None else series.mean_volume
     return FollowUp(responses, clock, stage, mean, None if motion is None else motion[dropped:], faults, notes)
+
+
+def _centred_stage(rows: int, planned: Clock, came_trimmed: bool) -> tuple[Stage, list[str]]:
+    """That of the training runs, unless the run has just the length of the other form."""
+    if came_trimmed and abs(rows - planned.rows) <= _EXACT_ROWS:
+        return Stage.DETRENDED, ["Unlike the training runs it has the length of a whole scan, and was taken for one."]
+    if not came_trimmed and abs(rows - planned.trimmed().rows) <= _EXACT_ROWS:
+        return Stage.TRIMMED, [
+            f"It is {2 * TRIM_SECONDS:.0f} s short of a whole scan, and was taken to be preprocessed, with "
+            f"{TRIM_SECONDS:.0f} s cut from each end. If the scanner stopped early, exclude it."
+        ]
+    return Stage.TRIMMED if came_trimmed else Stage.DETRENDED, []
 
 
 def _bright(values: Floats) -> int:

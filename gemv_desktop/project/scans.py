@@ -30,6 +30,7 @@ class Checks:
     shift: float = math.nan  # mm from the training reference
     head_match: float = math.nan  # r with it
     word_rate: float = math.nan  # r
+    doubts_timing: bool = False  # whether a warning is about when the story began
     faults: Sequence[str] = ()  # that it was kept in spite of
     warnings: Sequence[str] = ()
 

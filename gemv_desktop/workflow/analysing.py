@@ -22,7 +22,6 @@ from gemv_desktop.results.estimators import Estimator
 from gemv_desktop.results.statistics import DrivingTest, permutation_test
 from gemv_desktop.workflow import comparisons, voxel_results
 from gemv_desktop.workflow.rounds import Round, departures, load_rounds
-from gemv_desktop.workflow.scan_intake import add_scans as add_scans
 from gemv_desktop.workflow.scored_round import ScoredRound, mean_estimate
 from gemv_desktop.workflow.simulating import simulate_scans as simulate_scans
 
@@ -87,6 +86,8 @@ def _analyse_round(project: Project, round_: Round, rules: Rules, progress: Prog
     test, adjusted = permutation_test(scored.scores, rules.seed), comparisons.adjusted_test(scored)
     outcomes = _outcomes(project, scored, targets, test, adjusted)
     contrasts = {run.name: own.contrasts.round(5).tolist() for run, own in zip(included, scored.scores, strict=False)}
+    # A pattern's two directions are one measurement, and would count as two targets that agree.
+    explained = np.where([bool(aim.topic) for aim in aims], test.driving, np.nan)
     progress.check()
     analysis = Analysis(
         subject=first.subject,
@@ -113,7 +114,7 @@ def _analyse_round(project: Project, round_: Round, rules: Rules, progress: Prog
             **comparisons.breakdowns(project, scored, targets),
         },
         correlations={
-            name: correlation_test(np.array([getattr(own, name) for own in outcomes]), test.driving, rules.seed)
+            name: correlation_test(np.array([getattr(own, name) for own in outcomes]), explained, rules.seed)
             for name in PREDICTORS
         },
         locked=comparisons.key_ngram_response(scored),

@@ -62,11 +62,18 @@ def _stimuli(study: Study) -> list[str]:
     explainers = [own.author for own in explanations if (own.target, own.sense, own.text) in tested]
     drafts, texts = [load_story(study.project, story.story) for story in stories], {own.text for own in aimed}
     writers = [own.version.author for story in drafts for own in story.paragraphs if own.version and own.text in texts]
+    explained, patterns = (
+        sum(bool(aim.topic) for aim in study.aims),
+        {aim.target for aim in study.aims if not aim.topic},
+    )
+    worded = f" (worded by {_listed(explainers)})" * bool(explainers)
+    subjects = [f"{explained} explanations{worded}"] * bool(explained)
+    subjects += [f"{len(patterns)} {'pattern' if len(patterns) == 1 else 'patterns'}, up and down"] * bool(patterns)
     modes = [paragraph.mode for paragraph in aimed]
     made = _listed(f"{modes.count(mode)} were {_MODES[mode]}" for mode in _MODES if mode in modes)
     shown = _listed(f"heard (voice: {story.voice})" if story.voice else "read word by word" for story in stories)
     return [
-        f"The study tested {len(study.aims)} explanations{f', worded by {_listed(explainers)}' * bool(explainers)}.",
+        f"The study tested {_listed(subjects)}.",
         f"Its {len(stories)} {'story' if len(stories) == 1 else 'stories'} (design: "
         f"{_listed(story.recipe.design for story in drafts)}) held {len(aimed)} driving paragraphs of "
         f"{sum(seconds) / max(len(seconds), 1):.0f} s on average{f', written by {_listed(writers)}' * bool(writers)}; "
@@ -112,7 +119,8 @@ def _statistics(study: Study) -> list[str]:
         f"A target's driving score is its response to its own paragraphs minus that to the others, {response}.",
         f"One-sided p-values come from {DRAWS:,} permutations of the paragraphs' labels within stories (seed "
         f"{rules.seed}), adjusted by Benjamini-Hochberg across all {len(study.aims)} targets.",
-        f"A target counts as driven at q ≤ {rules.alpha:g}.",
+        f"The primary test is of the mean score over targets, at p ≤ {rules.alpha:g}; a single target counts as driven "
+        f"at q ≤ {rules.alpha:g}.",
     ]
     if any(math.isfinite(own.planned) for own in analysis.outcomes):
         sentences.append(
@@ -122,7 +130,9 @@ def _statistics(study: Study) -> list[str]:
     if analysis.departures:
         sentences.append(f"This analysis is exploratory. {' '.join(analysis.departures)}")
     elif not analysis.simulated:
-        sentences.append(f"This analysis follows plan {analysis.plan}, frozen before these scans were added.")
+        sentences.append(
+            f"These tests follow plan {analysis.plan}, frozen before the scans were added; all others are exploratory."
+        )
     return sentences
 
 

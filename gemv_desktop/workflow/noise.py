@@ -7,16 +7,28 @@ import numpy as np
 from gemv_desktop.arrays import Floats
 from gemv_desktop.explain.targets import Target, voxels_of
 from gemv_desktop.project.codec import digest
+from gemv_desktop.project.subjects import Subject
 from gemv_desktop.workflow.fitted import FittedSubject
-from gemv_desktop.workflow.training import VOXEL_BLOCK
+from gemv_desktop.workflow.training import VOXEL_BLOCK, Training
+
+AVERAGED_NOISE = "Every training story was averaged over repeats, so a single scan will be noisier than simulated."
+
+
+def is_noise_averaged(subject: Subject) -> bool:
+    return all(run.repeats > 1 for run in subject.training)
+
+
+def single_presentations(training: Training, residuals: Sequence[Floats]) -> list[Floats]:
+    """Of each training run's residuals, those that no mean over repeats has quietened; all, if there are none."""
+    return [own for run, own in zip(training.runs, residuals, strict=True) if run.repeats == 1] or list(residuals)
 
 
 def target_noise(fitted: FittedSubject, targets: Sequence[Target]) -> list[Floats]:
-    """(rows, targets) for each training run: the last model's out-of-fold residuals, which the cache keeps."""
+    """(rows, targets) for each single presentation: the last model's out-of-fold residuals, which the cache keeps."""
     training = fitted.trainings[-1]
     names = [f"noise-{digest(target.voxels, target.voxel_weights)}" for target in targets]
     noise = np.column_stack(training.fit_cache.get_all(names, lambda: list(_residuals(fitted, targets).T)))
-    return np.split(noise, np.cumsum([run.clock.rows for run in training.runs])[:-1])
+    return single_presentations(training, np.split(noise, np.cumsum([run.clock.rows for run in training.runs])[:-1]))
 
 
 def _residuals(fitted: FittedSubject, targets: Sequence[Target]) -> Floats:

@@ -13,16 +13,18 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits
 from gemv_desktop.project.frozen import FrozenStory, find_frozen, load_frozen, preview_frozen
 from gemv_desktop.project.plans import Rules, load_rules, save_rules, scanned_stories
-from gemv_desktop.project.stories import load_stories, load_story
+from gemv_desktop.project.stories import Story, load_stories, load_story
 from gemv_desktop.project.targets import load_targets
 from gemv_desktop.results.statistics import permutation_test
 from gemv_desktop.scan.power import PlannedStory, information_rate, simulate_power, with_length
 from gemv_desktop.stories.recipe import Aim
 from gemv_desktop.workflow.fitted import FittedSubject
+from gemv_desktop.workflow.freezing import rehearsed
+from gemv_desktop.workflow.labels import label_aims
 from gemv_desktop.workflow.layout import story_blocks, story_scores
-from gemv_desktop.workflow.noise import target_noise
+from gemv_desktop.workflow.noise import is_noise_averaged, target_noise
 from gemv_desktop.workflow.scoring import score_story
-from gemv_desktop.workflow.tables import label_aims
+from gemv_desktop.workflow.sharing import stories_for
 
 _LEAST_SIMULATED = 12  # stories, or twice as many as there are
 _LENGTHS = (15, 20, 25, 30, 40, 50)  # seconds
@@ -38,6 +40,7 @@ class PowerStudy:
     alpha: float
     stories: list[str]  # those that exist; further ones are taken to be like them
     is_on_checking_model: bool
+    is_noise_averaged: bool
     targets: list[str]
     effects: list[float]  # (targets,) in σ: the share of the predicted drive
     smallest_p: list[float]  # (targets,) with the stories that exist
@@ -59,16 +62,21 @@ def planned_stories(project: Project, subject: str) -> list[FrozenStory]:
     """The approved and shared stories, or else the written ones. Scanned ones are left out while there are others."""
     own = load_stories(project, subject)
     written = [story for story in own if story.is_written and sum(bool(part.aims) for part in story.paragraphs) > 1]
+    given = {(story.id, story.digest) for story in _shared_stories(project, subject)}
     shared = {
         story.story: story
-        for story in load_frozen(project, subject)
-        if story.predictions and load_story(project, story.story).subject != subject
+        for story in sorted(load_frozen(project, subject, rehearsals=True), key=lambda story: not story.rehearsal)
+        if story.predictions and (story.story, story.digest) in given
     }
     approved = [story for story in written if story.is_approved]
     versions = {story.id: find_frozen(project, story) or preview_frozen(story, story.name) for story in written}
     ready, scanned = [*(versions[story.id] for story in approved), *shared.values()], scanned_stories(project, subject)
     choices = ([story for story in stories if story.id not in scanned] for stories in (ready, versions.values()))
     return next(filter(None, choices), ready)
+
+
+def _shared_stories(project: Project, subject: str) -> list[Story]:
+    return [story for story in stories_for(project, subject) if story.subject != subject and story.is_approved]
 
 
 def saved_power(project: Project, subject: str) -> PowerStudy | None:
@@ -81,6 +89,8 @@ def saved_power(project: Project, subject: str) -> PowerStudy | None:
 
 def estimate_power(project: Project, subject: str, progress: Progress, share: float | None = None) -> PowerStudy:
     """A `share` of the predicted drive is kept among the rules, which the next plan freezes."""
+    for given in _shared_stories(project, subject):
+        rehearsed(project, given, subject, progress)  # which predicts it for this subject, if freezing has not
     stories, rules = planned_stories(project, subject), load_rules(project, subject)
     if not stories:
         raise UserError(f"{subject} has no story with targets to simulate. Write one under Stories first.")
@@ -112,6 +122,7 @@ def estimate_power(project: Project, subject: str, progress: Progress, share: fl
         alpha=rules.alpha,
         stories=[story.name for story in stories],
         is_on_checking_model=len(fitted.fits) > 1,
+        is_noise_averaged=is_noise_averaged(fitted.subject),
         targets=label_aims(aims, targets),
         effects=noiseless.driving.tolist(),
         smallest_p=noiseless.smallest_p.tolist(),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gemv_desktop.results.statistics import DRAWS
+from gemv_desktop.workflow.noise import AVERAGED_NOISE
 from gemv_desktop.workflow.planning import DEFAULT_COUNT
 from gemv_desktop.workflow.power import PowerStudy
 
@@ -42,7 +43,9 @@ def describe_power(study: PowerStudy) -> list[str]:
         f"The smallest p that this design can give is {_describe_p(study.smallest_subject_p)} for the subject and "
         f"{_describe_p(float(np.nanmedian(study.smallest_p)))} for a typical target.",
         f"This is optimistic. It trusts the {model} model, which was fitted to the recordings that the stories were "
-        "written from, and a participant who lies as still and attends as well as in training.",
+        "written from, and a participant who lies as still and attends as well as in training."
+        + f" {AVERAGED_NOISE}"
+        * study.is_noise_averaged,
     ]
 
 

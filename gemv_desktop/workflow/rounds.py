@@ -12,7 +12,7 @@ from gemv_desktop.errors import UserError
 from gemv_desktop.project.analyses import load_analyses
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.frozen import FrozenStory, load_frozen
-from gemv_desktop.project.plans import Plan, Rules, load_plan, load_rules
+from gemv_desktop.project.plans import Plan, Rules, load_plan, load_plans, load_rules
 from gemv_desktop.project.scans import Decision, Scan, load_scans, save_decision
 from gemv_desktop.results.estimators import Blocks
 from gemv_desktop.scan.timing import TimedStory
@@ -84,25 +84,32 @@ def load_rounds(project: Project, subject: str, simulated: bool, pooled: bool = 
     common = None if simulated else load_plan(project, subject, {run.story.id for run in runs})
     if common or simulated or pooled:
         return [Round(runs, common, common.rules if common else rules)]
-    plans = [load_plan(project, subject, [run.story.id]) for run in runs]
+    plans = [_plan_of(project, subject, run.story.id) for run in runs]
     return [
         Round([run for run, own in zip(runs, plans, strict=True) if own == plan], plan, plan.rules if plan else rules)
         for plan in sorted(set(plans), key=lambda own: own.version if own else 0)
     ]
 
 
+def _plan_of(project: Project, subject: str, story: int) -> Plan | None:
+    """A plan that was enlarged after its first scans does not take their fellows from the plan that preceded all."""
+    blind = [plan for plan in load_plans(project, subject) if story in plan.stories and not plan.scanned_before]
+    return blind[-1] if blind else load_plan(project, subject, [story])
+
+
 def departures(project: Project, round_: Round, rules: Rules) -> list[str]:
     """Each way in which analysing the round by these rules is not what was frozen before the scan."""
     plan, runs, subject = round_.plan, round_.runs, round_.runs[0].scan.subject
+    current = load_scans(project, subject, False)
     found = [] if plan else ["No one plan held these stories before they were scanned."]
     if plan:
         changed = [name for name, value in vars(rules).items() if value != getattr(plan.rules, name)]
         found += [f"The {name} is {getattr(rules, name)}, not {getattr(plan.rules, name)}." for name in changed]
-        unscanned = set(plan.stories) - {run.story.id for run in runs}
-        if names := [story.name for story in load_frozen(project, subject) if story.id in unscanned]:
-            found.append(f"The plan also holds {', '.join(names)}, not yet scanned.")
-    stamps = {scan.stamp for scan in load_scans(project, subject, False)}
-    replaced = [scan for scan in load_scans(project, subject, False, current=False) if scan.stamp not in stamps]
+        absent, scanned = set(plan.stories) - {run.story.id for run in runs}, {scan.frozen for scan in current}
+        for ids, where in ((absent - scanned, "not yet scanned"), (absent & scanned, "analysed under another plan")):
+            if names := [story.name for story in load_frozen(project, subject) if story.id in ids]:
+                found.append(f"The plan also holds {', '.join(names)}, {where}.")
+    stamps, replaced = {scan.stamp for scan in current}, load_scans(project, subject, False, current=False)
     for run in runs:
         excluded, breach = bool(run.exclusion(rules)), run.breach(rules)
         if excluded and not (breach or run.scan.checks.faults):
@@ -111,9 +118,30 @@ def departures(project: Project, round_: Round, rules: Rules) -> list[str]:
             found += [f"{run.name} was included although its {breach}."] * bool(breach)
             found += [f"{run.name} {fault}." for fault in run.scan.checks.faults]
         earlier = [replace(run, scan=scan) for scan in replaced if scan.frozen == run.story.id]
-        if any(not (own.breach(rules) or own.scan.checks.faults) for own in earlier):
+        usable = [own for own in earlier if not (own.breach(rules) or own.scan.checks.faults)]
+        if any(own.scan.stamp not in stamps for own in usable):
             found.append(f"{run.name} has replaced a scan that the plan would have used.")
+        if not excluded:
+            found += _rereadings(run, [own for own in earlier if own.scan.stamp == run.scan.stamp], rules)
     return found
+
+
+def _rereadings(run: Run, earlier: Sequence[Run], rules: Rules) -> list[str]:
+    """Adding a recording again must be no way to tune its offset on the outcome, or to hide its motion."""
+    found = []
+    if not run.breach(rules) and any(own.breach(rules) for own in earlier):
+        found.append(f"{run.name} was added again without the motion that had excluded it.")
+    # A timing that a check had doubted may be corrected, and a log may be supplied late.
+    sound = [own for own in earlier if not (own.scan.checks.faults or own.scan.checks.doubts_timing)]
+    comparable = [own for own in sound if own.scan.checks.log or not run.scan.checks.log]
+    if comparable and not _is_timed_alike(comparable[0], run):
+        found.append(f"{run.name} was added again with another timing, although no check had doubted the first.")
+    return found
+
+
+def _is_timed_alike(first: Run, second: Run) -> bool:
+    onsets = [own.timed.transcript.onsets for own in (first, second)]
+    return first.scan.clock == second.scan.clock and np.array_equal(*onsets)
 
 
 def awaits_analysis(project: Project, subject: str) -> bool:

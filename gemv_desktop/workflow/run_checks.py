@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gemv_desktop.arrays import Floats
+from gemv_desktop.arrays import Floats, correlate_columns
+from gemv_desktop.datasets.clock import Clock
 from gemv_desktop.datasets.follow_up import FollowUp
 from gemv_desktop.datasets.motion import framewise_displacement, summarise_motion
 from gemv_desktop.datasets.space import Grid, Space
@@ -17,15 +18,16 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.project.frozen import FrozenStory, load_frozen
 from gemv_desktop.project.scans import Checks
 from gemv_desktop.project.spaces import load_space
-from gemv_desktop.project.subjects import Subject, load_subjects, load_transcript
+from gemv_desktop.project.subjects import StoredRun, Subject, load_subjects, load_transcript
 from gemv_desktop.results.alignment import align, overlay
-from gemv_desktop.results.word_rate import check_pairing, rate_weights
+from gemv_desktop.results.word_rate import check_pairing, rate_weights, word_rate
 from gemv_desktop.scan.timing import TimedStory
 from gemv_desktop.workflow.recordings import read_run, require_unchanged
 
 _SAME_HEAD = 0.5  # r between the fine detail of two mean images
 _FAULTY_SHIFT, _NOTABLE_SHIFT = 0.5, 0.25  # voxels; beyond a half, most of a voxel's signal is its neighbour's
 _RATE_RUNS = 4
+_FOLLOWS_RATE = 0.25  # r in a held-out story; below it, any fit to a follow-up run would be to its topics
 
 
 class RunChecker:
@@ -34,7 +36,8 @@ class RunChecker:
 
     def check(self, run: FollowUp, story: FrozenStory, timed: TimedStory) -> tuple[Checks, dict[str, NDArray[Any]]]:
         """What was found, and the details to keep of it."""
-        checks, details = Checks(stage=run.stage, faults=run.faults, warnings=run.notes), dict[str, NDArray[Any]]()
+        checks = Checks(stage=run.stage, doubts_timing=bool(run.notes), faults=run.faults, warnings=run.notes)
+        details: dict[str, NDArray[Any]] = {}
         if run.motion is not None:
             own = summarise_motion(run.motion)
             checks = replace(checks, mean_motion=own.mean, largest_motion=own.largest, high_motion=own.share_above)
@@ -65,6 +68,8 @@ class RunChecker:
             series = np.nan_to_num(run.responses) @ self._rate_weights
         except UserError:
             return replace(checks, warnings=[*checks.warnings, "Word rate was not checked, for want of the dataset."])
+        if not series.any():
+            return checks
         others = [own for own in load_frozen(self._project, story.subject) if own.story != story.story]
         times = [timed.transcript.times, *(own.timed.transcript.times for own in others)]
         found, warnings = check_pairing(series, run.clock, times, 0), list(checks.warnings)
@@ -79,7 +84,8 @@ class RunChecker:
                 f"Its response to word rate fits {better} better (r = {found.best_r:.2f} against {found.r:.2f}). "
                 "Check the pairing and the dummy volumes against the scanner's records."
             )
-        return replace(checks, word_rate=found.r, warnings=warnings)
+        doubts = checks.doubts_timing or bool(found.is_suspect)
+        return replace(checks, word_rate=found.r, doubts_timing=doubts, warnings=warnings)
 
     @cached_property
     def _other_heads(self) -> list[tuple[str, Floats]]:
@@ -96,12 +102,17 @@ class RunChecker:
 
     @cached_property
     def _rate_weights(self) -> Floats:
+        """(voxels,), all 0 if no voxels follow word rate."""
+
+        def read(run: StoredRun) -> tuple[Floats, Floats, Clock]:
+            return read_run(run, slice(None)), load_transcript(self._project, run).times, run.clock
+
         def compute() -> Floats:
             require_unchanged(self._subject, self._progress)
-            return rate_weights(
-                (read_run(run, slice(None)), load_transcript(self._project, run).times, run.clock)
-                for run in self._subject.training[:_RATE_RUNS]
-            ).astype(np.float32)
+            weights = rate_weights(map(read, self._subject.training[:_RATE_RUNS])).astype(np.float32)
+            responses, times, clock = read(self._subject.test[0])
+            (r,) = correlate_columns(np.nan_to_num(responses) @ weights[:, None], word_rate(times, clock)[:, None])
+            return weights if r > _FOLLOWS_RATE else np.zeros_like(weights)
 
         with self._progress.aside("Finding the voxels that follow word rate"):
             return self._project.cache.get(f"word-rate-{self._subject.digest}", compute)

@@ -136,6 +136,7 @@ class _Intake:
         checks = replace(checks, log=str(files.log.absolute()) if files.log else "", sitting=asdict(sitting))
         checks = replace(checks, regressed=self._form.regresses_confounds and run.stage is not Stage.TRIMMED)
         if log:
+            checks = replace(checks, warnings=[*checks.warnings, *log.warnings(story.timed)])
             details |= {"onsets": timed.transcript.onsets, "offsets": timed.transcript.offsets}
         source = str(files.scan.absolute())
         scan = Scan(story.id, story.subject, simulated, source, stamp, run.clock, [*targets], series, checks, details)

@@ -6,7 +6,7 @@ from enum import Enum, StrEnum
 from gemv_desktop.project.analyses import Analysis, load_analysis
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import load_fits, load_stability
-from gemv_desktop.project.frozen import load_frozen
+from gemv_desktop.project.frozen import export_name, load_frozen
 from gemv_desktop.project.scans import load_scans, rehearsal_stamp
 from gemv_desktop.project.stories import Paragraph, load_stories
 from gemv_desktop.project.subjects import Subject
@@ -39,8 +39,10 @@ def step_states(project: Project, subject: Subject | None) -> dict[Step, State]:
     pending = awaits_analysis(project, subject.name)
     old_fit = any(fit.data_digest != subject.digest for fit in fits)
     unfinished_fit = len(fits) == 2 and load_stability(project, fits) is None
-    exported = {(own.story, own.digest) for own in frozen}
-    edited = [own for own in stories if own.id in dict(exported) and (own.id, own.digest) not in exported]
+    exported = {(own.story, own.name) for own in frozen}
+    edited = [
+        own for own in stories if own.id in dict(exported) and (own.id, export_name(project, own)) not in exported
+    ]
     return {
         Step.DATA: State.READY,
         Step.MODEL: _state(fits, old_fit or unfinished_fit),

@@ -17,9 +17,7 @@ from gemv_desktop.scan.timing import text_seconds
 from gemv_desktop.workflow.analysing import leading_analyses
 from gemv_desktop.workflow.findings import contents, subjects
 from gemv_desktop.workflow.findings.study import Study
-from gemv_desktop.workflow.labels import describe_aim as describe_aim
-from gemv_desktop.workflow.labels import describe_paragraph as describe_paragraph
-from gemv_desktop.workflow.labels import label_aims as label_aims
+from gemv_desktop.workflow.labels import describe_aim
 from gemv_desktop.workflow.scoring import paragraph_flags, saved_scores
 from gemv_desktop.workflow.steps import is_outdated
 
@@ -112,7 +110,7 @@ def _group(project: Project) -> Rows:
     for simulated in (False, True):
         analyses = subjects.subject_analyses(project, simulated)
         if (own := subjects.group_of(analyses)).subjects > 1:
-            standing = subjects.source_of(analyses[0]), subjects.standing_of(analyses)
+            standing = subjects.source_of(analyses[0]), subjects.standing_of(analyses, is_in_plan=False)
             yield own.mean, own.low, own.high, own.p, own.smallest_p, own.subjects, *standing
 
 

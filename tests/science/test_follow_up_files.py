@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import nibabel
 import numpy as np
 import pytest
 import scipy
@@ -9,8 +10,10 @@ import scipy
 from gemv_desktop.arrays import zscore
 from gemv_desktop.datasets.clock import planned_clock
 from gemv_desktop.datasets.follow_up import Sitting, TrainingForm, read_follow_up
+from gemv_desktop.datasets.preprocess import Stage
 from gemv_desktop.datasets.responses import write_responses
-from gemv_desktop.datasets.space import Grid
+from gemv_desktop.datasets.run_files import describe_run, surface_space
+from gemv_desktop.datasets.space import Grid, Vertices
 from gemv_desktop.errors import UserError
 from gemv_desktop.progress import Progress
 from gemv_desktop.results.alignment import align
@@ -58,7 +61,44 @@ def test_preprocessed_follow_up_is_not_trimmed_again(tmp_path):
     assert (run.clock.first_row_time, run.clock.rows, run.faults) == (11, 92, [])
 
 
-@pytest.mark.parametrize("rows", [110, 100, 80], ids=["untrimmed", "five rows cut from each end", "short"])
+def test_a_centred_run_with_just_the_length_of_the_other_form_is_taken_for_it_and_says_so(tmp_path):
+    whole = read(tmp_path, raw_run() - raw_run().mean(axis=0))
+    assert (whole.stage, peak(whole), whole.faults, len(whole.notes)) == (Stage.RAW, 67, [], 1)  # it drifts
+    cut = read(tmp_path, np.nan_to_num(whole.responses), replace(FORM, came_trimmed=False))
+    assert (cut.clock, peak(cut), cut.faults, len(cut.notes)) == (whole.clock, 67, [], 1)
+
+
+def test_surface_runs_are_read_like_arrays_and_held_to_the_training_vertices(tmp_path):
+    def cifti(name, vertices):
+        axis = nibabel.cifti2.BrainModelAxis.from_surface(vertices, 9, "cortex_left")
+        nibabel.Cifti2Image(values, (nibabel.cifti2.SeriesAxis(0, 1, len(values)), axis)).to_filename(tmp_path / name)
+        return tmp_path / name
+
+    values = raw_run(tr=1.0).astype(np.float32)
+    for side, part in (("L", values[:, :1]), ("R", values[:, 1:])):
+        arrays = [nibabel.gifti.GiftiDataArray(row, meta={"TimeStep": "1000"}) for row in part]
+        nibabel.GiftiImage(darrays=arrays).to_filename(gifti := tmp_path / f"story1_hemi-{side}_bold.func.gii")
+    dense, expected = cifti("a.dtseries.nii", [1, 4, 6]), read(tmp_path, values, replace(FORM, tr=1.0))
+    form = replace(FORM, space=surface_space(describe_run(dense)))
+    for path, own in ((gifti, replace(FORM, space=Vertices.whole(1, 2))), (dense, form)):
+        run = read_follow_up(path, own, Sitting(200), Progress())
+        assert run.clock == expected.clock and not run.faults
+        np.testing.assert_allclose(run.responses, expected.responses, atol=1e-3)
+    with pytest.raises(UserError, match="other vertices"):
+        read_follow_up(cifti("b.dtseries.nii", [1, 4, 7]), form, Sitting(200), Progress())
+
+
+def test_confounds_are_regressed_out_if_the_training_runs_were(tmp_path):
+    motion, raw = np.random.default_rng(0).normal(0, 0.01, (113, 6)), raw_run(dummies=3)
+    raw[:, 1] += 1000 * motion[:, 3]
+    np.savetxt(tmp_path / "moves.par", motion)
+    form, sitting = replace(FORM, regresses_confounds=True), {"motion": str(tmp_path / "moves.par"), "dummies": 3}
+    assert peak(read(tmp_path, raw, form, **sitting)) == 67 != peak(read(tmp_path, raw, **sitting))
+    with pytest.raises(UserError, match="motion file"):
+        read(tmp_path, raw, form, dummies=3)
+
+
+@pytest.mark.parametrize("rows", [120, 100, 80], ids=["long", "five rows cut from each end", "short"])
 def test_follow_up_of_the_wrong_length_is_faulty(tmp_path, rows):
     (fault,) = read(tmp_path, np.random.default_rng(0).normal(size=(rows, 3))).faults
     assert f"{rows} rows" in fault

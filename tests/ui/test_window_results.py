@@ -72,6 +72,12 @@ def test_dropped_runs_are_paired_corrected_linked_and_excluded(launch, study, an
     assert viewer.current_map.title == "2. places"
     viewer.voxel_clicked.emit(int(study.effects[outcomes[3].aim][0][0]))
     assert ui.session.selection.target == outcomes[3].aim.target and viewer.current_map.title == "4. music"
+    ui.click("Mix three…")
+    for place in (0, 4):
+        ui.form.aims.item(place).setCheckState(Qt.CheckState.Checked if place else Qt.CheckState.Unchecked)
+    ui.click("Mix")
+    ui.settle()
+    assert list(page.chapters["Maps"].panels[0].viewer.current_map.names) == ["places", "numbers", "weather"]
 
     ui.row(panels(ui, "Runs")[0].shown, 0)
     ui.click("Exclude…")

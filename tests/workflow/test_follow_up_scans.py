@@ -1,8 +1,11 @@
+import h5py
 import numpy as np
 import pytest
 from command_line import gemv, refusal, repeated, table, using, voxels_for
 
-from gemv_desktop.datasets.clock import planned_clock
+from gemv_desktop.arrays import zscore
+from gemv_desktop.datasets.clock import planned_clock, scanner_clock
+from gemv_desktop.datasets.preprocess import detrend_and_trim
 from gemv_desktop.datasets.responses import write_responses
 from gemv_desktop.datasets.textgrid import read_textgrid
 from gemv_desktop.project.stories import load_stories
@@ -34,6 +37,21 @@ def test_a_planted_effect_is_recovered_and_noise_is_not(estimator, written, scan
     gemv("analyze", written.path, scan("story1", False), scan("story2", False), "--estimator", estimator)
     (noise,) = table(written, "subjects")
     assert abs(float(noise["driving"])) < 0.5 and float(noise["p"]) > 0.001
+
+
+def test_a_bare_array_gives_the_same_result_raw_or_preprocessed(written, scan, tmp_path):
+    scans, results = (scan("story1"), scan("story2")), []
+    for is_preprocessed in (False, True):
+        for path in tmp_path.glob("story?.hf5") if is_preprocessed else ():
+            with h5py.File(path) as file:
+                raw = file["data"][:]
+            write_responses(path, zscore(detrend_and_trim(raw, scanner_clock(2.0, len(raw)))))
+        gemv("analyze", written.path, *scans)
+        rows = table(written, "driving")
+        results.append([float(row["driving"]) for row in rows])
+        assert {"subject", "target", "explanation", "driving", "p", "q"} <= set(rows[0])
+        assert {row["use"] for row in table(written, "scans")} == {"analysed"}
+    np.testing.assert_allclose(*results, atol=1e-3)
 
 
 def test_an_edit_after_export_gets_a_new_name_and_changes_no_result(written, scan, tmp_path):

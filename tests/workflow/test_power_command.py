@@ -2,16 +2,21 @@
 
 import csv
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from command_line import gemv, refusal
 
 from gemv_desktop.demo.dataset import SUBJECT
+from gemv_desktop.progress import Progress
 from gemv_desktop.project.plans import load_rules
 from gemv_desktop.project.stories import load_stories, save_text
+from gemv_desktop.project.targets import load_targets
 from gemv_desktop.stories.recipe import Mode
 from gemv_desktop.workflow import power
+from gemv_desktop.workflow.fitted import FittedSubject
+from gemv_desktop.workflow.noise import is_noise_averaged, target_noise
 from gemv_desktop.workflow.scoring import saved_scores
 
 
@@ -31,6 +36,15 @@ def test_power_follows_the_share_and_is_kept_until_a_story_changes(written):
 
     save_text(written, stories[0].paragraphs[1], "We ate stew.", "user", Mode.TYPED)
     assert power.saved_power(written, SUBJECT) is None
+
+
+def test_noise_comes_from_single_presentations_or_is_said_not_to(written):
+    fitted, targets = FittedSubject(written, SUBJECT, Progress()), list(load_targets(written, SUBJECT).values())
+    every, training = target_noise(fitted, targets), fitted.trainings[-1]
+    training.runs = [replace(run, repeats=1 + place % 2) for place, run in enumerate(training.runs)]
+    np.testing.assert_array_equal(np.vstack(target_noise(fitted, targets)), np.vstack(every[::2]))
+    averaged = replace(fitted.subject, runs=tuple(replace(run, repeats=2) for run in fitted.subject.runs))
+    assert is_noise_averaged(averaged) and not is_noise_averaged(fitted.subject)
 
 
 def test_a_bad_share_is_refused(written):

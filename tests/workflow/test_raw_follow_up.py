@@ -76,8 +76,34 @@ def test_an_effect_is_recovered_despite_drift_dummy_volumes_and_a_late_start(fro
     assert maps.argmax(axis=1)[:5].tolist() == voxels[:5]
     np.testing.assert_allclose(maps[range(6), voxels], logged, atol=0.02)
 
+    assert set(column(frozen, "breakdown", "analysis")) == {"exploratory"}  # no plan holds it
+
     assert "words coming" in analyze(frozen, *scans, "--no-logs", "--dummies", 4)
     assert driving(frozen)[:5].mean() < 0.8 * logged[:5].mean()
+
+
+def test_adding_a_recording_again_cannot_tune_its_offset_or_hide_its_motion(frozen):
+    sound, doubted = frozen.scan("story1"), frozen.scan("story2", late=2, log=False)
+    moved, extra = frozen.scan("story3", jerk=0.8), frozen.folder / "follow-up/story2.nii"
+    image = nibabel.load(extra)
+    values = image.get_fdata(dtype=np.float32)
+    nibabel.save(nibabel.Nifti1Image(values[..., [0, *range(values.shape[3])]], image.affine, image.header), extra)
+    extra.with_suffix(".par").unlink()
+    assert "taken to be at the end" in analyze(frozen, sound, doubted, moved)
+    assert "EXPLORATORY" not in analyze(frozen, sound) + analyze(frozen, doubted, "--dummies", 2)
+    assert "story1 was added again with another timing" in analyze(frozen, sound, "--dummies", 1)
+    assert "EXPLORATORY" not in analyze(frozen, sound)
+    (frozen.folder / "follow-up/story3.par").unlink()
+    assert "story3 was added again without the motion" in analyze(frozen, moved)
+
+
+def test_enlarging_a_plan_midway_leaves_the_first_plans_result_standing(frozen):
+    analyze(frozen, frozen.scan("story1"))
+    (late,) = frozen.freeze(list(frozen.effects), 1, plan=False)
+    freeze_plan(frozen.project, SUBJECT, Rules(), load_frozen(frozen.project))
+    assert "analysed under another plan" in analyze(frozen, *map(frozen.scan, ("story2", "story3", late)))
+    rows = {(row["plan"], row["analysis"], row["paragraphs"]) for row in table(frozen.project, "driving")}
+    assert rows == {("1", "planned", "3"), ("2", "exploratory", "1")}
 
 
 def test_runs_paired_with_each_others_stories_are_noticed(frozen):

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QTabWidget
 from gemv_desktop.errors import UserError
 from gemv_desktop.project.analyses import Analysis, latest_analysis_id, load_analyses
 from gemv_desktop.project.frozen import load_frozen
-from gemv_desktop.project.stories import load_stories
 from gemv_desktop.results.estimators import Estimator
 from gemv_desktop.ui.commands import export_report
 from gemv_desktop.ui.jobs import Job
@@ -17,6 +16,7 @@ from gemv_desktop.ui.page import Empty, Page, Remedy
 from gemv_desktop.ui.results import commands
 from gemv_desktop.ui.results.finding import Chapter, Commands
 from gemv_desktop.ui.results.scans_form import ScansForm
+from gemv_desktop.ui.results.shapes import BrainPanel
 from gemv_desktop.ui.results.truth import Truth
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.widgets import asking
@@ -27,6 +27,7 @@ from gemv_desktop.workflow.findings.contents import Results, gather
 from gemv_desktop.workflow.findings.runs import run_warnings
 from gemv_desktop.workflow.findings.shapes import Link, Shape
 from gemv_desktop.workflow.rounds import awaits_analysis
+from gemv_desktop.workflow.sharing import stories_for
 from gemv_desktop.workflow.steps import Step, is_old_rehearsal
 
 _ESTIMATORS = {Estimator.REGRESSION: "Regression on the haemodynamic response", Estimator.PAPER: "The paper's windows"}
@@ -44,7 +45,7 @@ class ResultsPage(Page):
         self._asked: object = None  # what the results on show, or on their way, are of
         self._link, self._plan = Link(), -1
         self._scans_form: ScansForm | None = None
-        self._may_add = False
+        self._may_add = self._is_mixing = False
         self.source = choice({}, "Real and simulated scans are analysed apart, and so are the scans of each plan")
         self.source.activated.connect(self._choose_source)
         self.add_button, self._empty_add = (
@@ -97,7 +98,7 @@ class ResultsPage(Page):
             self._results = self._asked = None
             if awaits_analysis(project, subject):
                 return Empty("The scans are in", "They have not been analysed yet.", ("Analyse", self._follow_plan))
-            if not self._may_add and not any(story.is_approved for story in load_stories(project, subject)):
+            if not self._may_add and not any(story.is_approved for story in stories_for(project, subject)):
                 return self.needs(Step.STORIES, "an approved story")
             text = (
                 "Drop the follow-up scans here once the stories are exported and scanned. "
@@ -166,6 +167,10 @@ class ResultsPage(Page):
         self.tabs.setEnabled(True)
         self._warn(results.study.analysis)
         self.show_selection()
+        for panel in self.chapters["Maps"].panels if self._is_mixing else ():
+            if isinstance(panel, BrainPanel):
+                panel.show_last()
+        self._is_mixing = False
 
     def _warn(self, analysis: Analysis) -> None:
         again = ("Rehearse again", partial(commands.rehearse, self.session))
@@ -248,7 +253,7 @@ class ResultsPage(Page):
 
     def _mix(self) -> None:
         def show_again() -> None:
-            self._asked = None
+            self._asked, self._is_mixing = None, True
             self.refresh()
 
         if self._results:

@@ -172,6 +172,10 @@ class BrainPanel(QWidget):
             self._show()
         self.viewer.mark(next(iter(self._shown.marks), None) if link.voxel is None else link.voxel)
 
+    def show_last(self) -> None:
+        self.viewer.maps.setCurrentIndex(len(self._brains) - 1)
+        self._show()
+
     def _show(self) -> None:
         self.viewer.show_maps([own.brain_map for own in self._brains], self._shown.marks)
 

@@ -40,7 +40,7 @@ class PowerPlot(Plot):
         faint.setAlphaF(0.6)
         self.item.clear()
         self.item.addItem(pg.InfiniteLine(100 * WANTED_CHANCE, angle=0, pen=dashed))
-        now = {"label": "planned", "labelOpts": {"position": 0.96, "color": theme.muted, "anchors": [(1, 0.5)] * 2}}
+        now = {"label": "planned", "labelOpts": {"position": 0.96, "color": theme.muted, "anchors": [(0, 0.5)] * 2}}
         self.item.addItem(pg.InfiniteLine(study.minutes[study.present], pen=dashed, **now))
         draw = partial(self.item.plot, study.minutes, antialias=True)
         dots = {"symbolBrush": theme.accent, "symbolPen": None, "symbolSize": 7}

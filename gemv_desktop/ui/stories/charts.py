@@ -15,7 +15,7 @@ from gemv_desktop.ui.widgets.basic import card, column, side_by_side
 from gemv_desktop.ui.widgets.plots import HeatMap, Plot
 from gemv_desktop.ui.widgets.table import Column, Table
 from gemv_desktop.workflow import overview
-from gemv_desktop.workflow.tables import describe_paragraph, label_aims
+from gemv_desktop.workflow.labels import describe_paragraph, label_aims
 
 
 class Charts(QWidget):

@@ -9,7 +9,7 @@ from gemv_desktop.ui.stories.state import StoryState
 from gemv_desktop.ui.widgets.basic import column, label, row, tip
 from gemv_desktop.ui.widgets.plots import Bars
 from gemv_desktop.workflow import briefing, editing
-from gemv_desktop.workflow.tables import label_aims
+from gemv_desktop.workflow.labels import label_aims
 
 _BARS = 6
 _FACTS = {

@@ -20,8 +20,8 @@ from gemv_desktop.ui.widgets import asking
 from gemv_desktop.ui.widgets.basic import CheckList, button, choice, field, label
 from gemv_desktop.ui.widgets.table import Column, Table
 from gemv_desktop.workflow import editing, planning
+from gemv_desktop.workflow.labels import describe_aim
 from gemv_desktop.workflow.steps import Step
-from gemv_desktop.workflow.tables import describe_aim
 
 
 class VersionsForm(asking.Form):

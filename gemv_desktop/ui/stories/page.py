@@ -34,8 +34,8 @@ from gemv_desktop.ui.widgets.basic import (
 from gemv_desktop.ui.widgets.table import Column, Table
 from gemv_desktop.workflow import editing, estimates, planning, writing
 from gemv_desktop.workflow.chat import Usage
+from gemv_desktop.workflow.labels import describe_paragraph
 from gemv_desktop.workflow.steps import Step
-from gemv_desktop.workflow.tables import describe_paragraph
 
 
 class StoriesPage(Page):
@@ -44,8 +44,6 @@ class StoriesPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         state = self.state = StoryState(session, self)
-        self.settings = StorySettings(session)
-        self.set_settings(column(self.settings))
         add_story = lambda: ImportForm(self, session).open()  # noqa: E731
         self.write_button = button("Write more", self._write, "plus", hint="As many new stories as the settings say")
         self.approve_all_button = button(
@@ -60,6 +58,8 @@ class StoriesPage(Page):
             self.approve_all_button,
         ):
             self.actions_row.addWidget(action)
+        self.settings = StorySettings(session)
+        self.set_settings(column(self.settings))
         self._paste_button = button("Paste a story…", add_story)
         self.empty_row.insertWidget(2, self._paste_button)
         self.story_box, self.paragraphs = choice({}), Table("paragraphs", sortable=False)
@@ -93,7 +93,7 @@ class StoriesPage(Page):
         for typed_in in (panel.editor, self.drive.note):
             on_key(typed_in, "Escape", self.paragraphs.setFocus)
         self.drive.note.returnPressed.connect(self.paragraphs.setFocus)
-        self.setFocusProxy(self.paragraphs)
+        self.first_focus = self.paragraphs
         heading = row(self.story_box, more, gap=4)
         heading.setStretch(0, 1)
         hint = label("A approves · E edits · N notes", "muted")

@@ -20,8 +20,8 @@ from gemv_desktop.ui.widgets import asking
 from gemv_desktop.ui.widgets.basic import Notice, button, column, label, menu_button, on_key, row
 from gemv_desktop.workflow import editing, estimates, scoring, writing
 from gemv_desktop.workflow.chat import Usage
+from gemv_desktop.workflow.labels import describe_paragraph
 from gemv_desktop.workflow.steps import Step, is_outdated
-from gemv_desktop.workflow.tables import describe_paragraph
 
 _SAVE_MS = 60
 

@@ -1,7 +1,7 @@
 """Which findings there are, in the order in which to read them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.brain.maps import BrainMap
@@ -26,6 +26,7 @@ SHEETS = {
     "patterns": designs.PATTERN_FIELDS,
     "scans": runs.SCAN_FIELDS,
 }
+_PLANNED_SHEETS = ("driving", "responses", "meanings", "scans")  # no frozen plan holds the tests of the others
 
 
 @dataclass(frozen=True)
@@ -41,21 +42,25 @@ def gather(project: Project, analysis: Analysis) -> Results:
 
 
 def _describe(study: Study, maps: Floats | None) -> dict[str, list[Finding]]:
+    def unplanned(finding: Finding) -> Finding:
+        is_marked = finding.panels and not study.analysis.label
+        return replace(finding, text=f"Exploratory. {finding.text}") if is_marked else finding
+
     return {
         "Verdicts": [driving.verdicts(study)],
         "Driving": [driving.scores(study)],
         "Maps": [brains.maps(study, maps)],
         "What mattered": [
-            driving.predictors(study),
-            factors.key_ngrams(study),
-            factors.other_voxels(study),
-            factors.breakdown(study),
+            unplanned(driving.predictors(study)),
+            unplanned(factors.key_ngrams(study)),
+            unplanned(factors.other_voxels(study)),
+            unplanned(factors.breakdown(study)),
         ],
         "Designs": [
-            brains.regions(study, maps),
+            unplanned(brains.regions(study, maps)),
             designs.meanings(study),
-            designs.pairs(study),
-            designs.patterns(study),
+            unplanned(designs.pairs(study)),
+            unplanned(designs.patterns(study)),
         ],
         "Runs": [runs.runs(study)],
         "Subjects": [subjects.subjects(study)],
@@ -87,8 +92,8 @@ def csv_rows(analysis: Analysis, sheet: Sheet) -> list[Sequence[object]]:
     """Each row says whose it is, and whether it is simulated or exploratory."""
     if len(csv_columns(sheet.fields)) == len(sheet.fields):
         return list(sheet.rows)
-    standing = subjects.source_of(analysis), subjects.standing_of([analysis]), analysis.plan or None
-    return [(analysis.subject, *row, *standing) for row in sheet.rows]
+    source, standing = subjects.source_of(analysis), subjects.standing_of([analysis], sheet.name in _PLANNED_SHEETS)
+    return [(analysis.subject, *row, source, standing, analysis.plan or None) for row in sheet.rows]
 
 
 def sheet_csv(analysis: Analysis, sheet: Sheet) -> str:

@@ -122,7 +122,7 @@ def predictors(study: Study) -> Finding:
         points = [
             Point(getattr(own, name), own.driving, f"{label}: {own.driving:+.2f} σ", Link(own.aim))
             for own, label in zip(outcomes, study.labels, strict=True)
-            if math.isfinite(getattr(own, name) + own.driving)
+            if own.aim.topic and math.isfinite(getattr(own, name) + own.driving)
         ]
         if points:
             ends = np.array([min(own.x for own in points), max(own.x for own in points)])
@@ -141,7 +141,7 @@ def predictors(study: Study) -> Finding:
             rows.append((name, found.r, found.p, found.count))
     if not graphs:
         return Finding(
-            "Predictors", "Fig. 4c, 9", "This needs two fitted models, or stories exported with their scores."
+            "Predictors", "Fig. 4c, 9", "This needs explained targets, and stories exported with their scores."
         )
     panels: list[list[Shape]] = [[graph] for graph in graphs]
     panels[-1].append(Sheet("predictors", "As a table", fields=PREDICTOR_FIELDS, rows=rows))

@@ -19,8 +19,8 @@ DRIVING = "Driving (σ)"
 TARGET_FIELDS = (Field("target", "Target", width=84), Field("explanation", "Explanation"))
 ESTIMATE_FIELDS = (
     Field("driving", DRIVING, "+.2f", width=60),
-    Field("low", "From", "+.2f", "The lower end of the 95% interval", 56),
-    Field("high", "To", "+.2f", "The upper end of the 95% interval", 56),
+    Field("low", "From", "+.2f", "The lower end of the 95% interval", 64),
+    Field("high", "To", "+.2f", "The upper end of the 95% interval", 64),
     Field("p", "p", ".2g", "One-sided, from permuting the paragraphs' labels", 62),
     Field("q", "q", ".2g", "Benjamini-Hochberg, across the targets", 62),
 )

@@ -24,17 +24,16 @@ SUBJECT_FIELDS = (
     Field("source"),
     Field("analysis", "Analysis"),
 )
-GROUP_COLUMNS = ("driving", "low", "high", "p", "smallest_p", "subjects", "source", "analysis")
 
 
 def source_of(analysis: Analysis) -> str:
     return "simulated" if analysis.simulated else "measured"
 
 
-def standing_of(analyses: Sequence[Analysis]) -> str:
+def standing_of(analyses: Sequence[Analysis], is_in_plan: bool = True) -> str:
     if any(own.simulated for own in analyses):
         return "simulated"
-    return "exploratory" if any(own.departures for own in analyses) else "planned"
+    return "planned" if is_in_plan and not any(own.departures for own in analyses) else "exploratory"
 
 
 def subject_analyses(project: Project, simulated: bool) -> list[Analysis]:
@@ -75,9 +74,11 @@ def subjects(study: Study) -> Finding:
         text = (
             f"With its {group.subjects} subjects as the unit, the group's mean driving is {group.mean:+.2f} σ (95% "
             f"interval {group.low:+.2f} to {group.high:+.2f}; {describe_p(group.p)}, by flipping signs, which cannot "
-            f"go below {group.smallest_p:.2g} here). This is {standing_of(analyses)}."
+            f"go below {group.smallest_p:.2g} here). No plan holds this test, so it is "
+            f"{standing_of(analyses, is_in_plan=False)}."
         )
-    title = f"Subjects and their targets ({standing_of(analyses)})"
+    standing = standing_of(analyses)
+    title = "Subjects and their targets" + f" ({standing})" * (standing != "planned")
     graph = Graph("subjects", title, x_label=DRIVING, points=points, rows=names)
     return Finding("Subjects", "Fig. 1d, Table 2", text, [[graph], [subject_sheet(study.project, analyses)]], (3, 7))
 
