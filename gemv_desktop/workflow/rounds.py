@@ -140,8 +140,8 @@ def _rereadings(run: Run, earlier: Sequence[Run], rules: Rules) -> list[str]:
 
 
 def _is_timed_alike(first: Run, second: Run) -> bool:
-    onsets = [own.timed.transcript.onsets for own in (first, second)]
-    return first.scan.clock == second.scan.clock and np.array_equal(*onsets)
+    same_onsets = np.array_equal(first.timed.transcript.onsets, second.timed.transcript.onsets)
+    return first.scan.clock == second.scan.clock and same_onsets
 
 
 def awaits_analysis(project: Project, subject: str) -> bool:
