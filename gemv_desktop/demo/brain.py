@@ -1,4 +1,7 @@
-"""A noisy virtual brain. Each selective voxel responds to the words of one list, and to nothing else."""
+"""A noisy virtual brain. Each selective voxel responds to the words of one list, and to nothing else.
+
+In a head, a region by each ear also follows the rate of speech, which the timing check looks for.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -18,6 +21,8 @@ UNSELECTIVE_VOXELS = 160
 _IN_PATCHES = 0.45  # of the voxels of a head
 _SIGNAL_TO_NOISE = (0.4, 1.2)  # deviations, across voxels
 _MIDDLE_TO_EDGE = (1.2, 0.6)  # the same, within a patch
+_HEARING = 0.08  # of the voxels of a head
+_HEARING_TO_NOISE = 0.2  # below every patch, so that these voxels are never among the best predicted
 _NOISE_MEMORY = 0.3  # from one volume to the next
 _SHARED_NOISE = 0.3
 _BASELINE = 100.0
@@ -43,10 +48,32 @@ def demo_selectivities() -> list[Selectivity]:
 
 
 def word_list_responses(selectivities: Sequence[Selectivity], words: Transcript, times: Floats) -> Floats:
-    """(times, selectivities). The response is a single gamma: on purpose, not what the analysis assumes."""
+    """(times, selectivities)."""
     heard = np.array([[word in own.words for own in selectivities] for word in words.words], dtype=float)
-    lags = np.maximum(times[:, None] - words.times, 0) / 4.7
-    return np.asarray((lags**8.6 * np.exp(8.6 * (1 - lags))) @ heard)
+    return np.asarray(_responses_to(words.times, times) @ heard)
+
+
+def _rate_response(words: Transcript, times: Floats) -> Floats:
+    """(times,) to speech that is faster than its average. Its mere start would outdo any topic."""
+    evenly = np.linspace(words.times[0], words.times[-1], len(words.times))
+    return np.asarray((_responses_to(words.times, times) - _responses_to(evenly, times)).sum(axis=1))
+
+
+def _responses_to(events: Floats, times: Floats) -> Floats:
+    """(times, events). The response is a single gamma: on purpose, not what the analysis assumes."""
+    lags = np.maximum(times[:, None] - events, 0) / 4.7
+    return np.asarray(lags**8.6 * np.exp(8.6 * (1 - lags)))
+
+
+def _mirrored(places: Floats) -> Floats:
+    return np.column_stack([np.abs(places[:, 0] - np.median(places[:, 0])), places[:, 1:]])
+
+
+def _by_the_ears(truth: Ints, places: Floats) -> Ints:
+    """The voxels without a selectivity that lie nearest to each side of the head."""
+    mirrored, free = _mirrored(places), np.flatnonzero(truth < 0)
+    ear = np.append(mirrored[:, 0].max(), np.median(mirrored[:, 1:], axis=0))
+    return np.asarray(free[np.argsort(np.linalg.norm(mirrored[free] - ear, axis=1))][: int(_HEARING * len(places))])
 
 
 def _scattered(count: int, random: np.random.Generator) -> tuple[Ints, Floats]:
@@ -57,7 +84,7 @@ def _scattered(count: int, random: np.random.Generator) -> tuple[Ints, Floats]:
 
 def _patches(count: int, places: Floats, random: np.random.Generator) -> tuple[Ints, Floats]:
     """Likewise, for a patch in each hemisphere that fades from its middle."""
-    mirrored = np.column_stack([np.abs(places[:, 0] - np.median(places[:, 0])), places[:, 1:]])
+    mirrored = _mirrored(places)
     centres, nearest = scipy.cluster.vq.kmeans2(mirrored, count, minit="++", seed=random)
     truth, strengths = np.full(len(places), -1), np.zeros(len(places))
     for index, centre in enumerate(centres):
@@ -87,6 +114,10 @@ class VirtualBrain:
         self.truth: Ints = truth  # −1 for none
         signals = [word_list_responses(selectivities, words, np.arange(0, words.seconds, 2.0)) for words in typical]
         self._gains = np.where(truth >= 0, strengths / np.concatenate(signals).std(axis=0)[truth], 0)
+        self._hearing = np.zeros(len(truth))
+        if places is not None:
+            rates = [_rate_response(words, np.arange(0, words.seconds, 2.0)) for words in typical]
+            self._hearing[_by_the_ears(truth, places)] = _HEARING_TO_NOISE / np.concatenate(rates).std()
 
     def scan(self, words: Transcript, clock: Clock, random: np.random.Generator) -> Floats:
         """(volumes, voxels), raw: a baseline, slow drift, noise and the signal."""
@@ -95,4 +126,5 @@ class VirtualBrain:
         noise = scipy.signal.lfilter([1], [1, -_NOISE_MEMORY], white, axis=0)
         drift = np.linspace(-1, 1, clock.rows)[:, None] * random.normal(0, 2, shape[1])
         signal = word_list_responses(self.selectivities, words, clock.row_times)[:, self.truth] * self._gains
+        signal += _rate_response(words, clock.row_times)[:, None] * self._hearing
         return np.asarray(_BASELINE + drift + noise / noise.std() + signal)

@@ -1,6 +1,7 @@
 """Starting the window."""
 
 import gc
+import importlib
 import signal
 from pathlib import Path
 
@@ -8,9 +9,13 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication
 
 from gemv_desktop.log import show_uncaught
+from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import Project
+from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.window import Window
 from gemv_desktop.workflow.preferences import LlmChoice
+
+_PATIENCE = 20  # times as long as Python would wait
 
 
 def run_app(project: Project | None, demo_llm: LlmChoice | None = None, path: Path | None = None) -> int:
@@ -28,6 +33,12 @@ def run_app(project: Project | None, demo_llm: LlmChoice | None = None, path: Pa
     return app.exec()
 
 
+def _import_ahead(_progress: Progress) -> None:
+    """What the pages will import when first opened, so that the window need not wait for it then. None of it is Qt."""
+    for name in ("demo", "report", "maps", "overview"):
+        importlib.import_module(f"gemv_desktop.workflow.{name}")
+
+
 def open_window(project: Project | None) -> Window:
     window = Window()
     window.collector = _Collector(window)
@@ -35,6 +46,7 @@ def open_window(project: Project | None) -> Window:
     if project:
         window.session.open(project)
     window.show()
+    QTimer.singleShot(0, window, lambda: window.session.upkeep.submit(Job(_import_ahead)))
     return window
 
 
@@ -49,6 +61,9 @@ class _Collector(QObject):
         self.timer.start()
 
     def _collect(self) -> None:
-        counts = zip(gc.get_count(), gc.get_threshold(), strict=True)
+        young, middle, old = gc.get_threshold()
+        # With torch loaded a full collection takes half a second, so it waits for the user to look elsewhere.
+        patience = _PATIENCE if QApplication.activeWindow() else 1
+        counts = zip(gc.get_count(), (young, middle, old * patience), strict=True)
         if due := [generation for generation, (count, most) in enumerate(counts) if count > most > 0]:
             gc.collect(due[-1])

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar
 from gemv_desktop.progress import describe_duration
 from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.session import Session
-from gemv_desktop.ui.widgets.basic import button, label, row
+from gemv_desktop.ui.widgets.basic import button, label, row, tip
 from gemv_desktop.workflow.downloads import DOWNLOADING
 
 _STEPS = 1000
@@ -24,7 +24,8 @@ class JobBar(QFrame):
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedWidth(240)
         self.cancel_button = button("Cancel", self._cancel, hint="Finished work is kept, and starting again resumes")
-        layout = row(self.text, self.bar, self.time_left, None, self.cancel_button, gap=14)
+        layout = row(self.text, self.time_left, self.bar, self.cancel_button, gap=14)
+        layout.setStretch(0, 1)
         layout.setContentsMargins(16, 0, 16, 0)
         self.setLayout(layout)
         self._timer = QTimer(self, interval=200)
@@ -49,6 +50,7 @@ class JobBar(QFrame):
     def _conclude(self, outcome: str) -> None:
         self._outcome = outcome
         self.text.setText(outcome)
+        self.text.setToolTip(tip(outcome))  # it may be longer than the window is wide
 
     def _update(self) -> None:
         job = self._jobs.current or self._download()

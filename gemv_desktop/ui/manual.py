@@ -14,14 +14,16 @@ from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets.basic import row
 
-_FIRST = ("tutorial", "window")  # the rest follow by name
+# In the order of a study. The rest follow by name.
+_FIRST = ("tutorial", "window", "data", "words-and-regions", "brain", "scan-day", "results", "method", "statistics")
 _PICTURE_WIDTH = 720
 
 
 def manual_pages() -> list[Path]:
     package = Path(gemv_desktop.__file__).parent
     folder = package / "manual" if (package / "manual").is_dir() else package.parent / "docs"  # installed, or a clone
-    return sorted(folder.glob("*.md"), key=lambda page: (page.stem not in _FIRST, page.stem))
+    places = {name: place for place, name in enumerate(_FIRST)}
+    return sorted(folder.glob("*.md"), key=lambda page: (places.get(page.stem, len(places)), page.stem))
 
 
 def show_manual(parent: QWidget, _session: Session) -> None:

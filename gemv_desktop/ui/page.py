@@ -34,6 +34,7 @@ class Page(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
+        self.first_focus: QWidget = self  # not a focus proxy, since Tab would then skip all that comes before it
         self.summary = label(role="muted")
         self.summary.setMinimumWidth(1)
         self.actions_row = row()
@@ -79,6 +80,7 @@ class Page(QWidget):
         return None
 
     def refresh(self) -> None:
+        had_focus = self.empty_button.hasFocus() or self.hasFocus()
         self.notice.say("")
         self._empty = (
             self.load() if self.session.subject or self.step is Step.DATA else self.needs(Step.DATA, "a dataset")
@@ -92,8 +94,15 @@ class Page(QWidget):
             self.empty_extras.setVisible(not is_running)
         self._actions.setVisible(not self._empty)
         self._stack.setCurrentIndex(0 if self._empty else 1)
+        if had_focus:
+            self.take_focus()
         self.show_problem()
         self.follow_selection()
+
+    def take_focus(self) -> None:
+        """While a job fills an empty page, the page itself holds it, so that keys then go to the results."""
+        wanted = self.empty_button if self._empty else self.first_focus
+        (wanted if wanted.isVisibleTo(self) else self).setFocus()
 
     def follow_selection(self) -> None:
         if not self._empty:

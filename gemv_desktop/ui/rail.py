@@ -3,6 +3,7 @@
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QComboBox, QFrame, QListWidget
 
+from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.theme import colours, icon
 from gemv_desktop.ui.widgets.basic import column, field, panel, refill, tip
@@ -20,9 +21,8 @@ class Rail(QFrame):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.states = dict.fromkeys(Step, State.EMPTY)
-        self._stored: dict[Step, State] | None = None  # as the project has them
-        self._stored_for: object = None
+        self._stored = dict.fromkeys(Step, State.EMPTY)  # as the project has them
+        self._asked: object = None
         self.setProperty("role", "rail")
         self.setFixedWidth(140)
         self.steps = QListWidget()
@@ -41,32 +41,40 @@ class Rail(QFrame):
         session.problem_changed.connect(self._show_states)
         session.changed.connect(self._forget_states)
 
+    @property
+    def states(self) -> dict[Step, State]:
+        running = self._session.running_step
+        return self._stored | ({running: State.RUNNING} if running else {})
+
     def refresh(self) -> None:
         session = self._session
-        self.states = dict(self._stored_states())
-        if session.running_step:
-            self.states[session.running_step] = State.RUNNING
+        self._request_states()
         self._show_states()
         refill(self.subjects, {own.name: own.name for own in session.subjects}, session.selection.subject)
         self._subject_field.setVisible(bool(session.subjects))
         self.steps.setCurrentRow(list(Step).index(session.selection.step))
 
-    def _stored_states(self) -> dict[Step, State]:
-        """Read again only after a change, and not at each move between steps."""
-        session = self._session
-        if not session.subject:
-            return dict.fromkeys(Step, State.EMPTY)
+    def _request_states(self) -> None:
+        """They take reading most of the project: so in another thread, and not at each move between steps."""
+        session, subject = self._session, self._session.subject
+        if not subject:
+            self._stored = dict.fromkeys(Step, State.EMPTY)
+            return
+        project = session.project
         try:
-            written = session.project.path.stat().st_mtime_ns  # typing is saved without a signal
+            written = project.path.stat().st_mtime_ns  # typing is saved without a signal
         except OSError:
             written = None
-        wanted = (session.project, session.subject.name, written)
-        if self._stored is None or self._stored_for != wanted:
-            self._stored, self._stored_for = step_states(session.project, session.subject), wanted
-        return self._stored
+        if self._asked != (asked := (project, subject.name, written)):
+            self._asked = asked
+            session.status.submit(Job(lambda _: step_states(project, subject), self._adopt, key="states", owner=self))
+
+    def _adopt(self, states: dict[Step, State]) -> None:
+        self._stored = states
+        self._show_states()
 
     def _forget_states(self) -> None:
-        self._stored = None
+        self._asked = None
 
     def _show_states(self) -> None:
         for place, (step, state) in enumerate(self.states.items()):

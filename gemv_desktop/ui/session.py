@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -60,8 +61,8 @@ class Session(QObject):
         self.running_step: Step | None = None
         self.undo_stack = QUndoStack(self)
         self.jobs, self.views, self.typing = Lane(self), Lane(self), Lane(self)
-        self.upkeep = Lane(self)
-        self.lanes = (self.jobs, self.views, self.typing, self.upkeep)
+        self.upkeep, self.status = Lane(self), Lane(self)
+        self.lanes = (self.jobs, self.views, self.typing, self.upkeep, self.status)
         self.subjects: list[Subject] = []
         self._project: Project | None = None
         self._outside_changes, self._is_showing_failure = 0, False
@@ -100,6 +101,10 @@ class Session(QObject):
         self._back_up()
         self.changed.emit()
         self.selection_changed.emit()
+
+    def open_file(self, path: Path) -> None:
+        """Checking a file for damage reads all of it, which takes seconds on a network drive."""
+        self.views.submit(Job(lambda _: Project.open(path), self.open, self._show_failure, "project"))
 
     def close(self) -> None:
         """Returns once every job has ended and the project is backed up."""
@@ -179,9 +184,10 @@ class Session(QObject):
         self.leaving.emit()
         self._watch.stop()
         self._backup_timer.stop()
-        for lane in (self.jobs, self.views, self.typing):
+        stoppable = [lane for lane in self.lanes if lane is not self.upkeep]
+        for lane in stoppable:
             lane.cancel()
-        for lane in (self.jobs, self.views, self.typing):
+        for lane in stoppable:
             lane.stop()
         self.undo_stack.clear()
         self.problems.clear()

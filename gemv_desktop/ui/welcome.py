@@ -66,7 +66,7 @@ class WelcomePage(Page):
         block = panel(column(None, row(logo, heading, None, gap=14), ways, recent, None, gap=20))
         block.setFixedWidth(840)
         self.set_content(panel(row(None, block, None)))
-        self.setFocusProxy(self.demo_button)
+        self.first_focus = self.demo_button
 
     def load(self) -> None:
         if (paths := recent_projects()) != self._listed:

@@ -61,11 +61,8 @@ class Window(QMainWindow):
 
     def open_path(self, path: Path) -> None:
         """For a double click, after which there is no terminal to complain in."""
-        try:
-            if not (self.session.has_project and self.session.project.path == path.absolute()):
-                self._run_command("open_project", path)
-        except UserError as error:
-            self.page.report(error)
+        if not (self.session.has_project and self.session.project.path == path.absolute()):
+            self._run_command("open_project", path)
         self.raise_()
 
     def refresh(self) -> None:
@@ -82,7 +79,7 @@ class Window(QMainWindow):
         except UserError as error:
             self.page.report(error)
         if is_other_step and not self.rail.steps.hasFocus():
-            self.page.setFocus()
+            self.page.take_focus()
 
     def set_theme(self, name: str) -> None:
         self.session.leaving.emit()

@@ -1,5 +1,6 @@
 """A subject's anatomy, for maps. Slices need only the project file; a flatmap is built once from the surfaces."""
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -44,7 +45,8 @@ def load_anatomy(project: Project, subject: str, progress: Progress) -> Anatomy 
         if new := {name: voxels for name, voxels in drawn.items() if name not in regions}:
             with suppress(UserError):  # a read-only project still shows them
                 save_regions(project, subject, new)
-        return _anatomy(source, tuple(sorted({*regions, *drawn})))
+        members = {name: zlib.crc32(voxels.astype(np.int32)) for name, voxels in {**drawn, **regions}.items()}
+        return _anatomy(source, tuple(sorted(members.items())))
 
 
 def require_anatomy(project: Project, subject: str, progress: Progress) -> Anatomy:
@@ -112,8 +114,7 @@ def _stamp_of(paths: list[Path]) -> str:
 
 
 @lru_cache(maxsize=2)
-def _anatomy(source: tuple[Any, ...], _region_names: tuple[str, ...]) -> Anatomy:
-    """Names stand for regions, since a region never changes."""
+def _anatomy(source: tuple[Any, ...], _region_checksums: tuple[tuple[str, int], ...]) -> Anatomy:
     bare, lines, drawn, backdrop = _surfaces(*source)
     regions = {name: np.unique(voxels) for name, voxels in {**drawn, **load_regions(*source[:2])}.items()}
     # Lines are shown only where they are true of the project's region of that name.

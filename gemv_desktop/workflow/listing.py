@@ -80,7 +80,7 @@ def load_listing(project: Project, fits: Sequence[Fit]) -> Listing:
     own_voxels = [
         int(targets[own.target].voxels[0]) if targets[own.target].kind is Kind.VOXEL else -1 for own in explanations
     ]
-    rest = np.setdiff1d(np.arange(len(steering.scores.test_r)), own_voxels).astype(np.int64)
+    rest = np.flatnonzero(np.isin(np.arange(len(steering.scores.test_r)), own_voxels, invert=True))
     blank = np.full(len(rest), np.nan)
     known = [(*quality.get(own.target, (None, None)), own.score, own.checking_score) for own in explanations]
     others = (steering.scores.test_r[rest], blank if stability is None else stability[rest], blank, blank)

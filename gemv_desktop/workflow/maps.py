@@ -67,6 +67,8 @@ def named_map(project: Project, anatomy: Anatomy, name: str, progress: Progress)
         if not anatomy.regions:
             raise UserError(f"{subject} has no regions. Add some with gemv regions.")
         return region_map(anatomy.regions, voxels)
+    if name.startswith("driving") and name in (results := result_maps(project, subject)):
+        return results[name]  # a subject who was given another's stories needs no fit
     fits = require_fits(project, subject)
     if len(fits[0].scores.cv_r) != voxels:
         raise UserError(f"The models of {subject} were fitted to other voxels than it now has. Fit again.")

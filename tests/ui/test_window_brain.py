@@ -10,9 +10,14 @@ from PySide6.QtTest import QTest
 from tiny_cortex import GRID, column_at, write_tiny_cortex
 from window_driver import LEFT, cells
 
+from gemv_desktop.errors import UserError
+from gemv_desktop.progress import Progress
 from gemv_desktop.project.fits import load_fits
+from gemv_desktop.project.regions import remove_region
 from gemv_desktop.project.spaces import save_space
-from gemv_desktop.project.subjects import load_regions
+from gemv_desktop.project.subjects import load_regions, save_regions
+from gemv_desktop.workflow.brains import load_anatomy
+from gemv_desktop.workflow.maps import load_marks
 from gemv_desktop.workflow.steps import Step
 
 
@@ -87,7 +92,18 @@ def test_a_lasso_on_the_cortex_becomes_a_region_and_then_a_target(launch, writte
     ui.settle()
     wanted = sorted(column_at(x, -y) for x in (1, 3, 5, 7) for y in (1, 3, 5, 7))
     assert load_regions(written, "virtual")["<b>mine"].tolist() == wanted
+    ui.menu("Undo")
+    ui.settle()
+    assert "<b>mine" not in {**load_regions(written, "virtual"), **viewer.anatomy.regions}
+    save_regions(written, "virtual", {"<b>mine": np.arange(3)})
+    assert load_anatomy(written, "virtual", Progress()).regions["<b>mine"].tolist() == [0, 1, 2]
+    remove_region(written, "virtual", "<b>mine")
+    ui.menu("Redo")
+    ui.settle()
+    click(ui, viewer, viewer.canvas.sheet.places[min(set(wanted) - set(load_marks(written, "virtual")))])
     ui.click("Explain the region “<b>mine”")
     ui.settle()
+    with pytest.raises(UserError, match="stays"):
+        remove_region(written, "virtual", "<b>mine")
     ui.row(ui.page.list.table, 6)
     assert np.flatnonzero(np.isfinite(viewer.current_map.values)).tolist() == wanted

@@ -1,12 +1,16 @@
 """The window as a whole: the six steps, its errors, and its jobs."""
 
 import csv
+import os
 import shutil
 import socket
 
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QPushButton
 from window_driver import cells
 
 from gemv_desktop.datasets import ds003020
@@ -18,39 +22,33 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.project.frozen import load_frozen
 from gemv_desktop.project.stories import load_stories
 from gemv_desktop.ui.widgets import asking
-from gemv_desktop.workflow import importing
+from gemv_desktop.workflow import fitting, importing
 from gemv_desktop.workflow.steps import State, Step
-
-
-@pytest.fixture
-def own_dataset(dataset, tmp_path):
-    return shutil.copytree(dataset, tmp_path / "dataset")
-
-
-def runs_of(folder):
-    return sorted(folder.rglob("*.hf5"))
 
 
 def verdicts(page):
     return page.chapters["Verdicts"].panels[0].shown
 
 
-def test_all_six_steps_from_an_empty_window(launch, answers, own_dataset, small_models, brain, tmp_path):
-    for run in runs_of(own_dataset)[8:]:
-        run.unlink()
+def test_all_six_steps_from_an_empty_window(launch, answers, dataset, _fitted, small_models, brain, tmp_path):
     ui = launch()
-    answers += [own_dataset, tmp_path / "new.gemv"]
+    answers += [dataset, tmp_path / "new.gemv"]
     ui.click("Open a dataset…")
     ui.settle()
     ui.click("Import")
     ui.settle()
-    assert len(ui.page.runs.items) == 8
+    assert len(ui.page.runs.items) == 18
+    for read in _fitted.cache.folder.glob("model-*"):  # the language models need not read the stories again
+        shutil.copytree(read, ui.session.project.cache.folder / read.name, copy_function=os.link)
 
     page = ui.go(Step.MODEL)
     ui.click("Settings")
     page.settings.show_specs(small_models)
+    ui.focus(page.settings.plain)
+    ui.press("Space")
     ui.click("Fit")
     ui.settle()
+    assert fitting.is_plain(ui.session.project) and page.settings.plain.isChecked()
     assert "Mean test r" in page.summary.text()
 
     page = ui.go(Step.EXPLAIN)
@@ -193,6 +191,8 @@ def test_theme_and_project_can_change_while_a_job_runs(launch, written, answers,
     answers.append(other.path)
     held.set()
     ui.menu("Open project")
+    ui.until(lambda: ui.session.project == other)
+    ui.pump()
     assert ui.session.jobs.current is None
     assert ui.window.windowTitle().startswith("other.gemv")
     assert ui.go(Step.STORIES).empty_button.text() == "Go to Explain"
@@ -229,3 +229,19 @@ def test_tables_and_plots_can_be_exported(launch, fitted, answers, tmp_path):
     assert [float(own["Test r"]) for own in rows] == sorted(float(own["Test r"]) for own in rows)
     assert QImage(str(tmp_path / "plot.png")).width() > page.histogram.width()
     assert "Measured" in (tmp_path / "plot.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("stage", ["fitted", "written"])
+def test_tab_reaches_every_button_of_every_step(launch, stage, request):
+    ui = launch(request.getfixturevalue(stage))
+    ui.focus(ui.window.rail.subjects)
+    for number in range(1, len(Step) + 1):
+        ui.press(f"Ctrl+{number}")
+        left = {own for own in ui.page.findChildren(QPushButton) if own.isVisible() and own.isEnabled()}
+        assert left
+        for _ in range(60):
+            left.discard(QApplication.focusWidget())
+            QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
+            if not left:
+                break
+        assert not [own.text() for own in left]

@@ -62,6 +62,7 @@ def test_a_project_can_be_dropped_on_the_welcome(launch, empty):
     ui, dropped = launch(), QMimeData()
     dropped.setUrls([QUrl.fromLocalFile(empty.path)])
     ui.page.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, dropped, LEFT, Qt.KeyboardModifier.NoModifier))
+    ui.settle()
     assert ui.session.project == empty
 
 
@@ -70,9 +71,11 @@ def test_a_file_from_the_finder_opens_or_is_refused_in_the_window(launch, empty,
     foreign.write_text("These are not the notes that you are looking for.")
     opener = FileOpener(ui.window)
     QApplication.sendEvent(QApplication.instance(), QFileOpenEvent(str(foreign)))
+    ui.settle()
     assert "notes.gemv" in ui.problem
     QApplication.sendEvent(QApplication.instance(), QFileOpenEvent(str(empty.path)))
     QApplication.instance().removeEventFilter(opener)
+    ui.settle()
     assert ui.session.project == empty
 
 

@@ -8,8 +8,12 @@ import pytest
 from command_line import attempt, gemv, table, using
 from tiny_cortex import GRID, column_at, write_tiny_cortex
 
+from gemv_desktop.arrays import zscore
+from gemv_desktop.datasets.clock import planned_clock
 from gemv_desktop.datasets.geometry import ds003020_space
+from gemv_desktop.datasets.preprocess import detrend_and_trim
 from gemv_desktop.datasets.space import Vertices, same_space
+from gemv_desktop.datasets.word_rate import Verdict, judge_timing, lagged_correlations
 from gemv_desktop.demo.brain import VirtualBrain, demo_selectivities
 from gemv_desktop.demo.dataset import demo_transcripts
 from gemv_desktop.demo.head import write_head
@@ -70,6 +74,17 @@ def test_a_space_is_stored_in_any_column_order(fitted):
         save_space(fitted, "virtual", space)
         assert same_space(load_space(fitted, "virtual"), space)
     assert not same_space(GRID, shuffled)
+
+
+def test_the_demo_passes_its_own_timing_check(tmp_path):
+    stories, random = list(demo_transcripts().values()), np.random.default_rng(0)
+    grid = write_head(tmp_path / "virtual", None)[0]
+    brain, correlations = VirtualBrain(demo_selectivities(), stories, 0, grid.millimetres[::3]), []
+    for words in stories:
+        clock = planned_clock(2.0, words.seconds)
+        responses = zscore(detrend_and_trim(brain.scan(words, clock, random), clock))
+        correlations.append(lagged_correlations(responses, words.times, clock.trimmed()))
+    assert {own.verdict for own in judge_timing(correlations, [2.0] * len(stories))} == {Verdict.FINE}
 
 
 def test_the_plain_head_has_lobes_and_a_patch_of_each_selectivity_on_both_sides(tmp_path):

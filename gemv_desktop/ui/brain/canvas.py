@@ -14,6 +14,7 @@ from gemv_desktop.brain.maps import Colours
 from gemv_desktop.brain.sheet import Label, Sheet
 from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets.basic import column
+from gemv_desktop.ui.widgets.pens import pen
 
 _FEWEST_PIXELS = 20  # of the sheet, across the view when zoomed in
 _MARK_PIXELS = 9
@@ -37,6 +38,7 @@ class Canvas(QWidget):
         self.is_lassoing = False
         self.sheet: Sheet | None = None
         self._ringed: list[int] = []
+        self._coloured: object = None  # what the overlay shows
         self._drawn: list[tuple[float, float]] = []
         self.view = pg.GraphicsView(background=colours().surface)
         self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -44,10 +46,10 @@ class Canvas(QWidget):
         self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0.01)
         self.view.setCentralItem(self.box)
         self._backdrop, self.overlay = (pg.ImageItem(axisOrder="row-major") for _ in range(2))
-        self._outlines = pg.PlotCurveItem(pen=pg.mkPen(25, 25, 25, 200), connect="finite")
+        self._outlines = pg.PlotCurveItem(pen=pen((25, 25, 25, 200)), connect="finite")
         self._outlines.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)  # an atlas has very many
-        self._crosshair = pg.PlotCurveItem(pen=pg.mkPen(_SELECTED, width=2), connect="pairs")
-        self._lasso = pg.PlotCurveItem(pen=pg.mkPen(colours().accent, width=2))
+        self._crosshair = pg.PlotCurveItem(pen=pen(_SELECTED, 2), connect="pairs")
+        self._lasso = pg.PlotCurveItem(pen=pen(colours().accent, 2))
         self.rings = pg.ScatterPlotItem(brush=None)
         self._labels = _Labels(self.font())
         self.box.addItem(self._backdrop)
@@ -65,7 +67,7 @@ class Canvas(QWidget):
         earlier, self.sheet = self.sheet, sheet
         if sheet is not earlier:
             self._backdrop.setImage(sheet.backdrop(), autoLevels=False)
-            self._outlines.setPen(pg.mkPen(25, 25, 25, 200) if crosshair is None else pg.mkPen(255, 255, 255, 150))
+            self._outlines.setPen(pen((25, 25, 25, 200)) if crosshair is None else pen((255, 255, 255, 150)))
             self._outlines.setData(*sheet.outlines.T)
         if earlier is None or earlier.columns.shape != sheet.columns.shape:
             self.box.setLimits(minXRange=_FEWEST_PIXELS, maxXRange=20 * sheet.columns.shape[1])
@@ -75,7 +77,9 @@ class Canvas(QWidget):
 
     def show_colours(self, by_column: Colours) -> None:
         assert self.sheet is not None
-        self.overlay.setImage(self.sheet.overlay(by_column), autoLevels=False)
+        if self._coloured != (coloured := (self.sheet, by_column.tobytes())):
+            self._coloured = coloured
+            self.overlay.setImage(self.sheet.overlay(by_column), autoLevels=False)
 
     def show_marks(self, marks: Mapping[int, str], selected: int | None) -> None:
         """Rings, dark around light so that they show on any colour."""
@@ -87,7 +91,7 @@ class Canvas(QWidget):
         self.rings.clear()
         for voxels, size, light in ((shown, _MARK_PIXELS, "w"), (chosen, _MARK_PIXELS + 5, _SELECTED)):
             for colour, width in (("k", 3.5), (light, 1.8)):
-                self.rings.addPoints(pos=places[voxels], size=size, pen=pg.mkPen(colour, width=width), brush=None)
+                self.rings.addPoints(pos=places[voxels], size=size, pen=pen(colour, width), brush=None)
         named = [Label(marks.get(own, ""), *places[own]) for own in (*chosen, *shown)]
         self._labels.show_labels(self.sheet, named)
 

@@ -16,9 +16,9 @@ from gemv_desktop.brain.export import PICTURES, data_suffixes, export_map
 from gemv_desktop.brain.maps import BrainMap, CompositeMap
 from gemv_desktop.datasets.space import Grid
 from gemv_desktop.files import plain_name
-from gemv_desktop.project.subjects import save_regions
 from gemv_desktop.ui.brain.canvas import Canvas
 from gemv_desktop.ui.brain.key import ColourKey
+from gemv_desktop.ui.brain.region_form import region_form
 from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.widgets import asking
@@ -215,21 +215,18 @@ class BrainViewer(QWidget):
 
     def _save_lasso(self, outline: Floats) -> None:
         assert self.anatomy is not None and self.canvas.sheet is not None
-        session, subject, voxels = self._session, self.anatomy.subject, self.canvas.sheet.columns_within(outline)
+        voxels = self.canvas.sheet.columns_within(outline)
         if self.anatomy.flatmap and not self._shows_slices():
             voxels = np.union1d(voxels, self.anatomy.flatmap.columns_under([outline]))
         if not len(voxels):
             self.canvas.clear_lasso()
             return
 
-        def save(name: str) -> None:
-            save_regions(session.project, subject, {name: voxels})
+        def conclude(name: str) -> None:
             self.lasso_button.click()
-            self.show_maps(self._maps, self._marks)
-            session.changed.emit()
             self.region_saved.emit(name)
 
-        form = asking.LineForm(self, "Save as region", f"Name for these {len(voxels):,} voxels", "Save", save)
+        form = region_form(self, self._session, voxels, conclude)
         form.finished.connect(self.canvas.clear_lasso)
         form.open()
 

@@ -54,6 +54,7 @@ class EvidencePanel(QWidget):
         )
         self.avoid.setAccessibleName("Topics to avoid")
         self.details = QTextBrowser(openLinks=False)
+        self.details.setAccessibleName("Evidence")
         self.details.document().setDocumentMargin(0)
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._try_wording)
@@ -122,7 +123,7 @@ class EvidencePanel(QWidget):
         self._show_scores((explanation.score, explanation.checking_score) if is_stored else trial.finding.scores)
         self.scores.setToolTip("" if is_stored else tip(f"Scored on: {', '.join(trial.finding.phrases)}"))
         self.held_out.setText(
-            f"Against real held-out responses: r = {trial.held_out.r:.2f}, {describe_p(trial.held_out.p)}."
+            f"Against the held-out responses: r = {trial.held_out.r:.2f}, {describe_p(trial.held_out.p)}."
         )
 
     def _show_scores(self, scores: Sequence[float | None]) -> None:

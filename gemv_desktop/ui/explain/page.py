@@ -61,12 +61,12 @@ class ExplainPage(Page):
         on_key(self.list.table, "R", partial(self._judge, Verdict.REJECTED))
         on_key(self.list.table, "E", self._start_editing)
         on_key(self.evidence.wording, "Escape", self._stop_editing)
-        self.setFocusProxy(self.list.table)
+        self.first_focus = self.list.table
         self.cortex, self.bare_voxel = TargetCortex(session), BareVoxel(self._explain)
         self.cortex.voxel_clicked.connect(self._choose_voxel)
         self.cortex.region_saved.connect(self._enter_region)
         self.cortex.availability_changed.connect(self._show_map)
-        self.cortex.anatomy_changed.connect(self.refresh)  # it may have brought regions
+        self.cortex.anatomy_changed.connect(session.changed)  # it may have brought regions
         self.concepts.mapped.connect(self.cortex.show_concept)
         self._cortex_card = card(self.cortex)
         self._detail = QStackedWidget()

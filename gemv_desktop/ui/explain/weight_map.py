@@ -11,12 +11,12 @@ from PySide6.QtGui import QPolygonF
 from PySide6.QtWidgets import QWidget
 
 from gemv_desktop.arrays import Ints
-from gemv_desktop.project.subjects import save_regions
+from gemv_desktop.ui.brain.region_form import region_form
 from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.theme import colours
-from gemv_desktop.ui.widgets import asking
 from gemv_desktop.ui.widgets.basic import button, choice, column, label, row
+from gemv_desktop.ui.widgets.pens import pen
 from gemv_desktop.ui.widgets.plots import Plot
 from gemv_desktop.workflow import atlas
 from gemv_desktop.workflow.choosing import TargetChoice
@@ -42,14 +42,14 @@ class WeightMap(QWidget):
         self.plot.clicked.connect(self._pick)
         self.axes = choice({0: "Components 1 and 2", 2: "Components 3 and 4"})
         self.axes.activated.connect(self._draw)
-        self._line = pg.PlotCurveItem(pen=pg.mkPen(colours().accent, width=2))
+        self._line = pg.PlotCurveItem(pen=pen(colours().accent, 2))
         self.cluster_button = button(
             "Explain as a cluster", lambda: explain(TargetChoice(groups=[self.lassoed.tolist()]))
         )
         self._actions = (
             self.cluster_button,
             button("Explain each", lambda: explain(TargetChoice(voxels=self.lassoed.tolist()))),
-            button("Save as region…", self._save_region),
+            button("Save as region…", lambda: region_form(self, session, self.lassoed).open()),
         )
         layout = column(self.hint, self.plot, row(self.axes, None, *self._actions))
         layout.setStretch(1, 1)
@@ -121,12 +121,3 @@ class WeightMap(QWidget):
         if self._atlas:
             pixel = self.plot.item.getViewBox().viewPixelSize()
             self._choose(int(self._atlas.voxels[np.square((self._points() - (x, y)) / pixel).sum(axis=1).argmin()]))
-
-    def _save_region(self) -> None:
-        session, voxels = self._session, self.lassoed
-
-        def save(name: str) -> None:
-            save_regions(session.project, session.selection.subject, {name: voxels})
-            session.changed.emit()
-
-        asking.LineForm(self, "Save as region", f"Name for these {len(voxels):,} voxels", "Save", save).open()

@@ -2,7 +2,6 @@ import html
 from functools import partial
 
 import numpy as np
-import pyqtgraph as pg
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.project.fits import Fit, load_fits, load_stability
@@ -13,6 +12,7 @@ from gemv_desktop.ui.page import Empty, Page
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets.basic import button, card, column, label, row, side_by_side, stacked
+from gemv_desktop.ui.widgets.pens import pen
 from gemv_desktop.ui.widgets.plots import Plot
 from gemv_desktop.ui.widgets.table import Column, Table
 from gemv_desktop.workflow import estimates, fitting, maps
@@ -111,27 +111,27 @@ class ModelPage(Page):
                 Column("Stability", stability, ".3f", hint="How well the two models agree about what drives it")
             )
         self.voxels.fill(columns)
+        if self.voxels.horizontalHeader().sortIndicatorSection() < 0:
+            self.voxels.sort_descending("Training r")
         everything = np.concatenate([fit.scores.test_r for fit in self._fits])
         edges = np.histogram_bin_edges(everything, int(np.clip(np.sqrt(len(everything)), 8, 60)))
         self.histogram.item.clear()
         for fit, colour in zip(self._fits, (colours().positive, colours().negative), strict=False):
             counts, name = np.histogram(fit.scores.test_r, edges)[0], html.escape(fit.spec.short_name)
-            pen = pg.mkPen(colour, width=1.5)
-            self.histogram.item.plot(edges, counts, stepMode="center", fillLevel=0, brush=f"{colour}38", pen=pen)
-            self.histogram.item.plot(pen=pen, name=name)  # a plain line in the legend
+            line = pen(colour, 1.5)
+            self.histogram.item.plot(edges, counts, stepMode="center", fillLevel=0, brush=f"{colour}38", pen=line)
+            self.histogram.item.plot(pen=line, name=name)  # a plain line in the legend
 
     def _show_course(self, result: tuple[Floats, list[Floats]]) -> None:
         measured, predictions = result
         minutes = np.arange(len(measured)) * (self.session.subject.tr if self.session.subject else 0) / 60
         self._course_note.setText("Scroll to zoom, drag to move")
         self.course.item.clear()
-        self.course.item.plot(minutes, measured, pen=colours().muted, name="Measured")
+        self.course.item.plot(minutes, measured, pen=pen(colours().muted), name="Measured")
         for fit, values, colour in reversed(
             list(zip(self._fits, predictions, (colours().positive, colours().negative), strict=False))
         ):
-            self.course.item.plot(
-                minutes, values, pen=pg.mkPen(colour, width=1.5), name=html.escape(fit.spec.short_name)
-            )
+            self.course.item.plot(minutes, values, pen=pen(colour, 1.5), name=html.escape(fit.spec.short_name))
         if self.course.item.getViewBox().state["limits"]["xLimits"][1] != minutes[-1]:
             self.course.item.setLimits(xMin=0, xMax=minutes[-1])
             self.course.item.setXRange(0, min(10, minutes[-1]), padding=0)

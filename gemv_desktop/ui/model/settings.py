@@ -42,6 +42,9 @@ class ModelSettings(QWidget):
             fields.append(field(caption, edit))
         self.preset.activated.connect(self._use_preset)
         self.plain = QCheckBox("The paper's delays and ridge")
+        self.plain.setToolTip(
+            tip("Delays of 2, 4, 6 and 8 s and plain ridge regression, in place of smooth time courses and a prior")
+        )
         self.plain.clicked.connect(self.changed)
         self.setLayout(column(row(field("Preset", self.preset), *fields, gap=12), self.plain))
 

@@ -12,6 +12,7 @@ from gemv_desktop.scan.timing import text_seconds
 from gemv_desktop.ui.stories.state import StoryState
 from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets.basic import card, column, side_by_side
+from gemv_desktop.ui.widgets.pens import pen
 from gemv_desktop.ui.widgets.plots import HeatMap, Plot
 from gemv_desktop.ui.widgets.table import Column, Table
 from gemv_desktop.workflow import overview
@@ -121,9 +122,7 @@ class Charts(QWidget):
                 )
         if scores and row is not None and len(scores.row_times):
             name = html.escape(f"{label_aims(state.story.aims, state.targets)[row]}, its paragraphs shaded")
-            self.course.item.plot(
-                scores.row_times, scores.responses[:, row], pen=pg.mkPen(theme.positive, width=2), name=name
-            )
+            self.course.item.plot(scores.row_times, scores.responses[:, row], pen=pen(theme.positive, 2), name=name)
         self.course.item.setXRange(0, max(ends[-1], 1), padding=0)
 
     def _show_balance(self) -> None:

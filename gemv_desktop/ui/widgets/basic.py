@@ -77,6 +77,7 @@ def on_key(widget: QWidget, key: str, command: Callable[[], object]) -> None:
 
 def choice(options: Mapping[Any, str], hint: str = "") -> QComboBox:
     widget = QComboBox()
+    widget.setAccessibleName(hint)
     widget.setToolTip(tip(hint))
     for value, text in options.items():
         widget.addItem(text, str(value) if isinstance(value, str) else value)  # Qt would hide an enum's text

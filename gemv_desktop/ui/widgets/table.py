@@ -154,6 +154,10 @@ class Table(QTableView):
         self.setCurrentIndex(self._model.index(int(rows[0]), 0) if len(rows) else _NO_INDEX)
         self._is_filling = False
 
+    def sort_descending(self, title: str) -> None:
+        section = [column.title for column in self._model.columns].index(title)
+        self.horizontalHeader().setSortIndicator(section, Qt.SortOrder.DescendingOrder)
+
     def export(self) -> None:
         if path := asking.ask_new_file(self, "Export the table", f"{self._name}.csv", "CSV (*.csv)"):
             columns = self._model.columns

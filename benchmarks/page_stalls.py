@@ -1,0 +1,111 @@
+"""The longest turn of the event loop as each page opens and is used, in CPU time of the window's own thread.
+
+Works on a copy of a finished demo whose scores and geometry are blown up to the size of ds003020. Its weights are not,
+so the work that pages do in other threads is left out of this.
+"""
+
+import argparse
+import cProfile
+import multiprocessing
+import os
+import pstats
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+import numpy as np
+from PySide6.QtWidgets import QApplication
+
+from gemv_desktop.datasets.space import Grid
+from gemv_desktop.project.codec import pack
+from gemv_desktop.project.file import Project
+from gemv_desktop.project.spaces import save_space
+from gemv_desktop.ui.app import open_window
+from gemv_desktop.workflow import preferences
+from gemv_desktop.workflow.steps import Step
+
+
+def blow_up(project: Project, voxels: int) -> None:
+    import nibabel
+    import scipy
+
+    from gemv_desktop.brain import pycortex_db
+    from gemv_desktop.demo.head import shipped_subject
+    from gemv_desktop.progress import Progress
+    from gemv_desktop.workflow.brains import use_surfaces
+
+    if (folder := shipped_subject()) is None:
+        raise SystemExit("Skipped: pycortex is not installed.")
+    reference = nibabel.load(folder / "transforms/fullhead/reference.nii.gz")
+    everything = Grid.from_mask(np.ones(reference.shape), reference.affine)
+    transform = pycortex_db.find_transform(folder, everything)
+    points = nibabel.affines.apply_affine(np.linalg.inv(transform), everything.indices)
+    tree = scipy.spatial.KDTree(pycortex_db.read_cortex(folder).middle[::10])
+    mask = everything.to_volume(np.argsort(np.argsort(tree.query(points, distance_upper_bound=20)[0])) < voxels)
+    scores = [pack(own) for own in np.random.default_rng(0).normal(0.1, 0.1, (3, voxels)).astype(np.float32)]
+    with project.writing() as database:
+        database.execute("UPDATE subjects SET voxels = ?", [voxels])
+        database.execute("UPDATE fits SET test_r = ?, cv_r = ?, penalties = ?", scores)
+        database.execute("UPDATE stabilities SET by_voxel = ?", scores[:1])
+        database.execute("DELETE FROM regions")
+        database.execute("DELETE FROM settings WHERE key = 'view'")
+    save_space(project, "virtual", Grid.from_mask(mask, reference.affine, reference.get_fdata()))
+    use_surfaces(project, "virtual", folder, Progress())
+
+
+def measure(project: Project, profile: bool) -> None:
+    window = open_window(None)
+    session = window.session
+
+    def timed(name, action) -> None:
+        turns, profiler, quiet = [], cProfile.Profile(time.thread_time), 0
+        while quiet < 5:
+            start, turn = time.thread_time(), QApplication.processEvents if turns else action
+            profiler.runcall(turn) if profile else turn()
+            turns.append(time.thread_time() - start)
+            quiet = 0 if any(lane.current for lane in session.lanes) else quiet + 1
+            time.sleep(0.02)
+        print(f"{name}: {max(turns) * 1e3:.0f} ms", flush=True)
+        if profile and max(turns) > 0.1:
+            pstats.Stats(profiler).sort_stats("cumulative").print_stats("gemv_desktop", 12)
+
+    timed("The welcome", QApplication.processEvents)
+    timed("Opening the project", lambda: session.open_file(project.path))
+    for step in (Step.MODEL, Step.EXPLAIN, Step.STORIES, Step.SCAN, Step.RESULTS):
+        timed(f"{step}, first opened", lambda step=step: session.select(step=step))
+        timed(f"{step}, after a change", session.changed.emit)
+        if step in (Step.MODEL, Step.EXPLAIN):
+            viewer = window.page.brain if step is Step.MODEL else window.page.cortex
+            assert viewer.canvas.sheet is not None and len(viewer.canvas.sheet.places) == session.subject.voxels
+            timed(f"{step}, another voxel", lambda: session.select(voxel=(session.selection.voxel or 0) + 1))
+            timed(f"{step}, slices", viewer.slices_button.click)
+        if step is Step.EXPLAIN:
+            timed(f"{step}, every voxel listed", window.page.list.unexplained.toggle)
+            session.select(voxel=None)
+            timed(f"{step}, a rejection", window.page.evidence.reject_button.click)
+    window.close()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("project", type=Path)
+    parser.add_argument("--voxels", type=int, default=100_000)
+    parser.add_argument("--profile", action="store_true", help="say where a long turn went")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=options.project.parent) as scratch:
+        preferences.preferences_path = lambda: Path(scratch) / "preferences.json"  # the user's own stay as they are
+        project = Project.open(Path(shutil.copy(options.project, scratch)))
+        # In another process, so that the pages' imports are still to be paid for.
+        child = multiprocessing.get_context("spawn").Process(target=blow_up, args=(project, options.voxels))
+        child.start()
+        child.join()
+        if child.exitcode == 0:
+            _app = QApplication([])
+            measure(project, options.profile)
+
+
+if __name__ == "__main__":
+    main()
