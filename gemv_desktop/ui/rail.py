@@ -67,7 +67,8 @@ class Rail(QFrame):
             written = None
         if self._asked != (asked := (project, subject.name, written)):
             self._asked = asked
-            session.status.submit(Job(lambda _: step_states(project, subject), self._adopt, key="states", owner=self))
+            job = Job(lambda _: step_states(project, subject), self._adopt, session.failed.emit, "states", self)
+            session.status.submit(job)
 
     def _adopt(self, states: dict[Step, State]) -> None:
         self._stored = states

@@ -61,7 +61,8 @@ class Session(QObject):
         self.running_step: Step | None = None
         self.undo_stack = QUndoStack(self)
         self.jobs, self.views, self.typing = Lane(self), Lane(self), Lane(self)
-        self.upkeep, self.status = Lane(self), Lane(self)
+        self.upkeep = Lane(self)
+        self.status = Lane(self)  # only short readings of the project, which must not wait for a model to load
         self.lanes = (self.jobs, self.views, self.typing, self.upkeep, self.status)
         self.subjects: list[Subject] = []
         self._project: Project | None = None
@@ -104,7 +105,7 @@ class Session(QObject):
 
     def open_file(self, path: Path) -> None:
         """Checking a file for damage reads all of it, which takes seconds on a network drive."""
-        self.views.submit(Job(lambda _: Project.open(path), self.open, self._show_failure, "project"))
+        self.status.submit(Job(lambda _: Project.open(path), self.open, self._show_failure, "project"))
 
     def close(self) -> None:
         """Returns once every job has ended and the project is backed up."""

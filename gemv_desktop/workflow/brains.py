@@ -45,7 +45,7 @@ def load_anatomy(project: Project, subject: str, progress: Progress) -> Anatomy 
         if new := {name: voxels for name, voxels in drawn.items() if name not in regions}:
             with suppress(UserError):  # a read-only project still shows them
                 save_regions(project, subject, new)
-        members = {name: zlib.crc32(voxels.astype(np.int32)) for name, voxels in {**drawn, **regions}.items()}
+        members = {name: zlib.crc32(voxels.astype(np.int32).data) for name, voxels in {**drawn, **regions}.items()}
         return _anatomy(source, tuple(sorted(members.items())))
 
 
