@@ -239,18 +239,9 @@ class ExplainPage(Page):
             self._choose(item)
         selection = session.selection
         if advance and item in shown:
-            following = shown[shown.index(item) + 1 :] + shown[: shown.index(item)]
-            explanations = self._listing.explanations
-            self._choose(
-                next(
-                    (
-                        own
-                        for own in following
-                        if own < len(explanations) and explanations[own].status is Verdict.PROPOSED
-                    ),
-                    item,
-                )
-            )
+            following = np.roll(shown, -shown.index(item))[1:]
+            waiting = [place for place, own in enumerate(self._listing.explanations) if own.status is Verdict.PROPOSED]
+            self._choose(int(next(iter(following[np.isin(following, waiting)]), item)))
             self.list.table.setFocus()
         session.record(name, redo, undo, selection)
         self.refresh()
