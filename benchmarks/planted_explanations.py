@@ -56,7 +56,7 @@ def main() -> None:
     root = options.project.with_name(f"planted{options.seed}")
     plant(root, list(methods), options.seed)
     project = importing.import_dataset(options.project, root, progress)
-    fitting.fit_models(project, [PRESETS[0].steering.spec, PRESETS[0].checking.spec], progress, list(methods))
+    fitting.fit_models(project, [PRESETS[0].steering.spec], progress, list(methods))
     for subject, method in methods.items():
         with timed(subject):
             explaining.explain_targets(

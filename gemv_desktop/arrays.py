@@ -23,8 +23,7 @@ def zscore(values: Floats, out: Floats | None = None) -> Floats:
         centred[:, gaps] = np.where(finite, part - mean[gaps], 0)
     deviation = np.sqrt(np.einsum("rc,rc->c", centred, centred) / np.maximum(counts, 1))
     # Rounding leaves a constant column with a tiny deviation, which must not be blown up into signal.
-    centred /= np.where(deviation > 1e-9 * np.abs(mean), deviation, np.inf).astype(np.float32)
-    return centred
+    return np.divide(centred, np.where(deviation > 1e-9 * np.abs(mean), deviation, np.inf), out=centred)
 
 
 def correlate_columns(first: Floats, second: Floats) -> Floats:
