@@ -106,8 +106,10 @@ def test_holding_out_a_story_outdates_the_fit_until_undone(launch, fitted):
     ui = launch(fitted)
     ui.row(ui.page.runs, cells(ui.page.runs, 1).index("Training"))
     ui.click("Hold out for testing")
+    ui.settle()
     assert ui.window.rail.states[Step.MODEL] is State.OUT_OF_DATE
     ui.press("Ctrl+Z")
+    ui.settle()
     assert ui.window.rail.states[Step.MODEL] is State.READY
 
 
