@@ -54,7 +54,7 @@ def device_of_kind(kind: str) -> Device:
     if kind == "mps":
         return Device(kind, "Apple GPU", torch.float32, torch.mps.recommended_max_memory())
     native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    return Device(kind, f"CPU, {torch.get_num_threads()} cores", torch.bfloat16 if native else torch.float32)
+    return Device(kind, f"{torch.get_num_threads()}-core CPU", torch.bfloat16 if native else torch.float32)
 
 
 @cache

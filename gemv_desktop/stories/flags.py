@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from gemv_desktop.bundled import bundled_text
 from gemv_desktop.datasets.spoken import spoken_words
 
-UNNATURAL_BITS = 6.5  # a token; published prose scores 4 to 6 and shuffled words above 9
+UNNATURAL_BITS = 6.5  # a token; an LLM's unguided drafts score about 4
 AVOIDED_RELEVANCE = 0.5  # of any one word to a topic to avoid
 LENGTH_TOLERANCE = 0.35
 _REPEATED_WORDS = 5  # in a row
@@ -26,9 +26,14 @@ _MARKUP = re.compile(r"[*#_`<>\[\]{}|•]|https?://|(?:^|\n|: )(?:\d+[.)]|-) \S"
 
 def text_flags(text: str, earlier: str = "") -> list[str]:
     """Faults that show in the text itself. `earlier` is the story before it."""
+    return list(_text_flags(text, earlier))
+
+
+@lru_cache(maxsize=2048)  # the window asks about every paragraph after each change
+def _text_flags(text: str, earlier: str) -> tuple[str, ...]:
     words = spoken_words(text)
     if not words:
-        return ["It is empty."]
+        return ("It is empty.",)
     flags = []
     if found := _CHATTER.search(text):
         flags.append(f"It sounds like the assistant talking: “{found[0]}”.")
@@ -40,7 +45,7 @@ def text_flags(text: str, earlier: str = "") -> list[str]:
         flags.append(f"It repeats “{repeated}”.")
     if sensitive := [word for word in words if is_sensitive(word)]:
         flags.append(f"It may be distressing or sexual: “{sensitive[0]}”.")
-    return flags
+    return tuple(flags)
 
 
 def length_flags(seconds: float, planned: float) -> list[str]:

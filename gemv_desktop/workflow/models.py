@@ -34,7 +34,7 @@ _loading = threading.Lock()  # importing torch and loading weights are not safe 
 
 
 def device(progress: Progress) -> "Device":
-    return _shared("device", "Starting torch", lambda device: device, progress)
+    return _shared("device", "Getting the computer ready", lambda device: device, progress)
 
 
 def feature_model(spec: ModelSpec, progress: Progress) -> "FeatureModel":
