@@ -14,14 +14,13 @@ from gemv_desktop.project.frozen import export_name, load_frozen
 from gemv_desktop.project.plans import load_plans, load_rules
 from gemv_desktop.project.stories import Story
 from gemv_desktop.project.subjects import Subject
-from gemv_desktop.project.targets import load_explanations
 from gemv_desktop.scan.timing import text_seconds
 from gemv_desktop.stories.checks import own_drive
+from gemv_desktop.workflow.exporting import cautions
 from gemv_desktop.workflow.planning import DEFAULT_COUNT, likeness_warnings
 from gemv_desktop.workflow.power import saved_power
 from gemv_desktop.workflow.power_advice import WANTED_CHANCE, describe_power
 from gemv_desktop.workflow.scoring import paragraph_flags, saved_scores
-from gemv_desktop.workflow.steps import is_outdated
 
 _NOT_RECORDED = "Not recorded"
 
@@ -79,10 +78,8 @@ def checklist(project: Project, subject: Subject, stories: Sequence[StorySummary
     if not ready:
         return [(False, "No story is approved yet. Approve every paragraph of a story under Stories.")]
     sources = {own.story.subject for own in ready}
-    explanations = [own for source in sources for own in load_explanations(project, source)]
     appearances = Counter(aim for own in ready for aim in own.story.aims)
     fewest = min(appearances.values(), default=0)
-    outdated = sum(is_outdated(paragraph, explanations) for own in ready for paragraph in own.story.paragraphs)
     aims = {
         source: {aim for own in ready if own.story.subject == source for aim in own.story.aims} for source in sources
     }
@@ -104,11 +101,6 @@ def checklist(project: Project, subject: Subject, stories: Sequence[StorySummary
             "Flagged paragraphs: {}. Read them under Stories.",
         ),
         (
-            outdated,
-            "Every paragraph follows its current explanation.",
-            "Paragraphs written for an explanation that has changed: {}.",
-        ),
-        (
             len(alike),
             "No two targets respond too alike to be told apart.",
             "Pairs of targets too alike to be told apart: {}. Stories names them.",
@@ -128,6 +120,7 @@ def checklist(project: Project, subject: Subject, stories: Sequence[StorySummary
     return [
         (fewest >= DEFAULT_COUNT, power),
         *((not faults, bad.format(faults) if faults else good) for faults, good, bad in points),
+        *((False, caution) for caution in cautions(project, [subject.name])),
         *_plan_points(project, subject.name, ready),
     ]
 
