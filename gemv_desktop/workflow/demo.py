@@ -32,6 +32,7 @@ from gemv_desktop.workflow.steps import Step
 
 TARGETS = 14  # a few more than there are selectivities, though the pipeline is not told how many
 STORIES = 2
+_TEST_STORIES = ("learning_to_ride", "the_giant_pumpkin", "the_wrong_party")  # between them, every topic comes up
 _SEED, _TRUTH, _FINISHED = "demo_seed", "demo_truth", "demo_finished"
 
 
@@ -83,7 +84,7 @@ def run_demo(project: Project, llm: LlmChoice, progress: Progress, on_step: Call
     grid, regions = write_head(folder / DATABASE / SUBJECT, source)
     brain = VirtualBrain(demo_selectivities(), list(transcripts.values()), seed, grid.millimetres)
     write_dataset(folder, brain, transcripts, seed, progress)
-    importing.import_dataset(project.path, folder, progress)
+    importing.import_dataset(project.path, folder, progress, test_stories=_TEST_STORIES)
     save_regions(project, SUBJECT, regions)
     project.save_setting(_TRUTH, brain.truth)
     on_step(Step.MODEL)

@@ -6,8 +6,9 @@ import pytest
 from command_line import attempt, gemv, refusal, repeated, table, using, voxels_for
 
 from gemv_desktop.progress import Progress
+from gemv_desktop.project.fits import load_fits
 from gemv_desktop.project.stories import load_stories
-from gemv_desktop.project.targets import load_explanations, load_targets
+from gemv_desktop.project.targets import load_explanations, load_target_quality, load_targets
 from gemv_desktop.workflow import atlas, reviewing, scoring
 
 
@@ -108,7 +109,8 @@ def test_a_proposed_set_repeats_no_topic(fitted, brain, llm):
 
 
 def test_the_true_hypothesis_scores_above_a_false_one(written):
-    true, false = load_explanations(written, "virtual")[:2]
+    quality = load_target_quality(written, load_fits(written, "virtual")[0])  # not every topic is in the test stories
+    false, *_, true = sorted(load_explanations(written, "virtual"), key=lambda own: quality[own.target][0])
     right, wrong = (
         reviewing.try_hypothesis(written, "virtual", true.target, own.text, Progress()) for own in (true, false)
     )
