@@ -14,6 +14,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from gemv_desktop.project.file import Project
+from gemv_desktop.project.targets import load_explanations
 from gemv_desktop.ui.app import open_window
 from gemv_desktop.ui.window import Window
 from gemv_desktop.workflow import demo, preferences
@@ -50,6 +51,9 @@ def take_pictures(window: Window, project: Project, folder: Path) -> None:
     window.session.select(voxel=None, target=None, story=None, paragraph=None)
     for step in (Step.DATA, Step.MODEL, Step.EXPLAIN):
         go(step)
+        if step is Step.EXPLAIN:
+            best = max(load_explanations(project, window.session.selection.subject), key=lambda own: own.score or 0)
+            window.session.select(target=best.target)
         take(step.lower())
 
     state = go(Step.STORIES).state

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QLayout, QScrollArea, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLabel, QLayout, QPushButton, QScrollArea, QStackedWidget, QWidget
 
 from gemv_desktop.errors import UserError
 from gemv_desktop.ui.session import Session
@@ -82,9 +82,10 @@ class Page(QWidget):
     def refresh(self) -> None:
         had_focus = self.empty_button.hasFocus() or self.hasFocus()
         self.notice.say("")
-        self._empty = (
-            self.load() if self.session.subject or self.step is Step.DATA else self.needs(Step.DATA, "a dataset")
-        )
+        can_load = self.session.subject is not None or self.step is Step.DATA
+        for other in self.empty_extras.findChildren(QPushButton):
+            other.setVisible(can_load or other is self.empty_button)
+        self._empty = self.load() if can_load else self.needs(Step.DATA, "a dataset")
         if self._empty:
             is_running = self.session.running_step is self.step
             self.summary.clear()

@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QFileOpenEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QPushButton
 from window_driver import LEFT
 
 from gemv_desktop.log import log_path
@@ -22,6 +22,7 @@ from gemv_desktop.ui.window import FileOpener
 from gemv_desktop.workflow import doctor, models
 from gemv_desktop.workflow.downloads import DOWNLOADING
 from gemv_desktop.workflow.preferences import load_preferences
+from gemv_desktop.workflow.steps import Step
 
 FIRST_WINDOW = """
 import sys, PySide6.QtWidgets as widgets
@@ -56,6 +57,14 @@ def test_a_study_is_offered_again_until_and_after_it_has_gone(launch, empty):
     ui.press("Return")
     ui.settle()
     assert ui.session.project == empty and not isinstance(ui.page, WelcomePage) and not ui.problem
+
+
+def test_without_data_a_step_offers_only_the_way_back(launch):
+    ui = launch()
+    for step in (Step.EXPLAIN, Step.STORIES, Step.RESULTS):
+        ui.go(step)
+        offered = [own.text() for own in ui.page.empty_extras.findChildren(QPushButton) if own.isVisible()]
+        assert offered == ["Go to Data"]
 
 
 def test_a_project_can_be_dropped_on_the_welcome(launch, empty):
