@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 import regex
 from num2words import num2words
@@ -38,7 +39,12 @@ def spoken_form(text: str) -> list[SpokenWord]:
 
 def spoken_words(text: str, english: bool = True) -> list[str]:
     """In another language numbers stay digits, which a model reads better than English words."""
-    return [word for token in (_ENGLISH_TOKEN if english else _OTHER_TOKEN).finditer(text) for word in _say(token)]
+    return list(_spoken_words(text, english))
+
+
+@lru_cache(maxsize=4096)  # the window times every paragraph after each change
+def _spoken_words(text: str, english: bool) -> tuple[str, ...]:
+    return tuple(word for token in (_ENGLISH_TOKEN if english else _OTHER_TOKEN).finditer(text) for word in _say(token))
 
 
 def _say(token: regex.Match[str]) -> list[str]:
