@@ -17,7 +17,7 @@ from gemv_desktop.progress import Progress
 
 class Plain:
     def __init__(self, spec):
-        self.model = transformers.AutoModel.from_pretrained(spec.name, dtype=torch.float32)
+        self.model = transformers.AutoModel.from_pretrained(spec.name, dtype=torch.float32, use_kernels=False)
         self.tokenizer, self.layer = transformers.AutoTokenizer.from_pretrained(spec.name), spec.layer
 
     def tokens(self, text):

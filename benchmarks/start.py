@@ -27,6 +27,9 @@ def measure(app):
     print(time.time(), time.process_time())
     window = next(own for own in app.topLevelWidgets() if hasattr(own, "session"))
     window.open_path(project)
+    while not (window.session.has_project or window.session.problems):
+        app.processEvents()
+        time.sleep(0.002)
     app.processEvents()
     assert window.session.has_project and not window.session.problems, window.session.problems
     print(time.time(), time.process_time(), flush=True)

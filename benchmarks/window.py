@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import shiboken6
 from common import parser
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtTest import QTest
@@ -112,6 +113,7 @@ def time_table():
         QApplication.processEvents()
         seconds.append(time.perf_counter() - start)
     print(f"Sorting, filtering or searching 100,000 rows: at most {max(seconds) * 1e3:.0f} ms")
+    shiboken6.delete(table)
 
 
 def main() -> None:
@@ -124,6 +126,7 @@ def main() -> None:
         project = Project(Path(shutil.copy(original.path, name)))
         shutil.copytree(original.cache.folder, project.cache.folder, copy_function=os.link)
         window = open_window(project)
+        window.activateWindow()  # without a window manager nothing else would
         window.session.select_subject("UTS03c")
         time_typing(window)
         time_cancel(window, "Writing", window.page.write_button.click)

@@ -143,6 +143,12 @@ def choose_subjects(project: Project, names: Sequence[str] = ()) -> list[Subject
     return [subjects[name] for name in dict.fromkeys(names or subjects)]
 
 
+def load_tr(project: Project, subject: str) -> float:
+    """Without reading every run, since each keystroke in a story needs it."""
+    with project.reading() as database:
+        return float(database.execute("SELECT tr FROM runs WHERE subject = ? ORDER BY story", [subject]).fetchone()[0])
+
+
 def load_subject(project: Project, name: str) -> Subject:
     return choose_subjects(project, [name])[0]
 

@@ -17,7 +17,7 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.project.fits import Fit, load_fits
 from gemv_desktop.project.frozen import FrozenStory
 from gemv_desktop.project.stories import Story
-from gemv_desktop.project.subjects import load_subject
+from gemv_desktop.project.subjects import load_tr
 from gemv_desktop.project.targets import load_explanations
 from gemv_desktop.scan.timing import text_seconds, time_story
 from gemv_desktop.stories import checks, flags
@@ -27,7 +27,7 @@ from gemv_desktop.workflow import models
 from gemv_desktop.workflow.briefing import aim_weights, topics_to_avoid
 from gemv_desktop.workflow.fitted import require_fits
 
-_CONTEXT_WORDS = 256  # the least that a word sees in the full computation
+_CONTEXT_WORDS = 96  # while typing; the full computation, which follows, gives a word at least 256
 _REMEMBERED_PARAGRAPHS = 1000
 
 # The states of each paragraph when its story was last scored, by steering fit, for `score_paragraph` to build on.
@@ -178,7 +178,7 @@ def _key(fit: Fit, text: str) -> tuple[str, int, str]:
 def _predict(project: Project, story: Story | FrozenStory, fit: Fit, states: Floats) -> checks.Prediction:
     timed = story.timed if isinstance(story, FrozenStory) else time_story(story.texts)
     has_target = [bool(paragraph.aims) for paragraph in story.paragraphs]
-    weights, tr = aim_weights(project, fit, story.aims), load_subject(project, story.subject).tr
+    weights, tr = aim_weights(project, fit, story.aims), load_tr(project, story.subject)
     units = unit_positions([(own.aims, own.unit) for own in story.paragraphs])
     return checks.predict_drive(timed, has_target, states, weights, fit.scaling, tr, units)
 
