@@ -19,12 +19,6 @@ KEY = "data"
 _STAMP_BYTES = 1 << 20  # more than a row of 100,000 voxels
 
 
-def response_shape(path: Path) -> tuple[int, int]:
-    """(rows, voxels), from the header alone."""
-    with opened_hdf5(path) as file:
-        return int(file[KEY].shape[0]), int(file[KEY].shape[1])
-
-
 def read_responses(path: Path, voxels: slice | Ints, key: str = KEY) -> Floats:
     """(rows, voxels) as stored, NaN included. An array of voxels must be increasing."""
     with opened_hdf5(path) as file:
