@@ -1,30 +1,30 @@
-"""The longest turn of the event loop as each page opens and is used, in CPU time of the window's own thread.
+"""The longest stall of the event loop as each page opens and is used, while the local LLM writes stories.
 
-Works on a copy of a finished demo whose scores and geometry are blown up to the size of ds003020. Its weights are not,
-so the work that pages do in other threads is left out of this.
+Works on a copy of a finished demo, or of ten_times.py's large one, whose scores and geometry are blown up to the
+size of ds003020. Its weights are not, so what the pages compute from those in other threads is left out.
 """
 
 import argparse
-import cProfile
 import multiprocessing
 import os
-import pstats
 import shutil
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 import numpy as np
+from event_loop import run_until, settle
 from PySide6.QtWidgets import QApplication
 
 from gemv_desktop.datasets.space import Grid
 from gemv_desktop.project.codec import pack
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.spaces import save_space
+from gemv_desktop.stories.recipe import Recipe
 from gemv_desktop.ui.app import open_window
-from gemv_desktop.workflow import preferences
+from gemv_desktop.workflow import preferences, writing
 from gemv_desktop.workflow.steps import Step
 
 
@@ -56,24 +56,21 @@ def blow_up(project: Project, voxels: int) -> None:
     use_surfaces(project, "virtual", folder, Progress())
 
 
-def measure(project: Project, profile: bool) -> None:
+def measure(project: Project, is_idle: bool) -> None:
     window = open_window(None)
     session = window.session
 
     def timed(name, action) -> None:
-        turns, profiler, quiet = [], cProfile.Profile(time.thread_time), 0
-        while quiet < 5:
-            start, turn = time.thread_time(), QApplication.processEvents if turns else action
-            profiler.runcall(turn) if profile else turn()
-            turns.append(time.thread_time() - start)
-            quiet = 0 if any(lane.current for lane in session.lanes) else quiet + 1
-            time.sleep(0.02)
-        print(f"{name}: {max(turns) * 1e3:.0f} ms", flush=True)
-        if profile and max(turns) > 0.1:
-            pstats.Stats(profiler).sort_stats("cumulative").print_stats("gemv_desktop", 12)
+        print(f"{name}: {settle(session, action) * 1e3:.0f} ms", flush=True)
 
-    timed("The welcome", QApplication.processEvents)
+    timed("The welcome", lambda: None)
     timed("Opening the project", lambda: session.open_file(project.path))
+    if not is_idle:
+        session.select_subject("virtual")
+        write = partial(writing.write_stories, project, "virtual", Recipe(seed=1000), 3, preferences.LlmChoice())
+        session.start(Step.STORIES, write, str)
+        stall = run_until(lambda: session.jobs.current.progress.status().fraction)[1]
+        print(f"Loading torch and the models: {stall * 1e3:.0f} ms")
     for step in (Step.MODEL, Step.EXPLAIN, Step.STORIES, Step.SCAN, Step.RESULTS):
         timed(f"{step}, first opened", lambda step=step: session.select(step=step))
         timed(f"{step}, after a change", session.changed.emit)
@@ -86,6 +83,7 @@ def measure(project: Project, profile: bool) -> None:
             timed(f"{step}, every voxel listed", window.page.list.unexplained.toggle)
             session.select(voxel=None)
             timed(f"{step}, a rejection", window.page.evidence.reject_button.click)
+    assert is_idle or session.jobs.current, session.problems
     window.close()
 
 
@@ -93,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", type=Path)
     parser.add_argument("--voxels", type=int, default=100_000)
-    parser.add_argument("--profile", action="store_true", help="say where a long turn went")
+    parser.add_argument("--idle", action="store_true", help="without the job")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.project.parent) as scratch:
         preferences.preferences_path = lambda: Path(scratch) / "preferences.json"  # the user's own stay as they are
@@ -104,7 +102,7 @@ def main() -> None:
         child.join()
         if child.exitcode == 0:
             _app = QApplication([])
-            measure(project, options.profile)
+            measure(project, options.idle)
 
 
 if __name__ == "__main__":

@@ -9,12 +9,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import shiboken6
 from common import parser
-from PySide6.QtCore import QEventLoop, Qt, QTimer
+from event_loop import run_until, settle
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -32,27 +34,6 @@ START = (
 )
 
 
-def run_until(done, seconds=600.0):
-    """Runs the event loop. Returns how long that took, and its longest stall."""
-    loop, timer, ticks = QEventLoop(), QTimer(interval=2), [time.perf_counter()]
-
-    def tick():
-        ticks.append(time.perf_counter())
-        if done() or ticks[-1] - ticks[0] > seconds:
-            loop.quit()
-
-    timer.timeout.connect(tick)
-    timer.start()
-    loop.exec()
-    return ticks[-1] - ticks[0], np.diff(ticks).max()
-
-
-def settle(session):
-    for _ in range(2):
-        run_until(lambda: False, 0.7)
-        run_until(lambda: not any(lane.current for lane in (session.jobs, session.views, session.typing)))
-
-
 def time_start(folder):
     start = time.perf_counter()
     subprocess.run([sys.executable, "-c", START, "demo", str(folder / "demo.gemv")], stdout=subprocess.PIPE, check=True)
@@ -61,16 +42,14 @@ def time_start(folder):
 
 def time_typing(window):
     session = window.session
-    session.select(step=Step.STORIES)
+    settle(session, lambda: session.select(step=Step.STORIES))
     state, editor = window.page.state, window.page.panel.editor
-    settle(session)
     waits, stalls = [], []
     for position in range(1, len(state.story.paragraphs) - 1, 2):
         state.select(position)
         settle(session)
         for letter in "and then we ":
-            QTest.keyClick(editor, letter)
-            stalls.append(run_until(lambda: False, 0.12)[1])
+            stalls.append(run_until(lambda: False, 0.12, partial(QTest.keyClick, editor, letter))[1])
         QTest.keyClick(editor, "a")
         waits.append(run_until(lambda: state.quick and state.paragraph.text == editor.toPlainText())[0])
     print(
@@ -83,8 +62,7 @@ def time_typing(window):
 def time_cancel(window, name, start):
     session, waits, stalls = window.session, [], []
     for seconds in (1.5, 4, 7):
-        start()
-        stalls.append(run_until(lambda: not session.jobs.current, seconds)[1])
+        stalls.append(run_until(lambda: not session.jobs.current, seconds, start)[1])
         window.job_bar.cancel_button.click()
         waits.append(run_until(lambda: not session.jobs.current)[0])
     assert not session.problems, session.problems
@@ -131,9 +109,9 @@ def main() -> None:
         time_typing(window)
         time_cancel(window, "Writing", window.page.write_button.click)
         window.session.select_subject("UTS03")
-        window.session.select(step=Step.EXPLAIN)
+        settle(window.session, lambda: window.session.select(step=Step.EXPLAIN))
         time_cancel(window, "Explaining", window.page.empty_button.click)
-        window.session.select(step=Step.MODEL)
+        settle(window.session, lambda: window.session.select(step=Step.MODEL))
         for label, patterns in (("The ridge", ["*/design-*", "*/fit-*"]), ("Features", ["model-*"])):
             for folder in [found for pattern in patterns for found in project.cache.folder.glob(pattern)]:
                 shutil.rmtree(folder)

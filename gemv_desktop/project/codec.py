@@ -7,6 +7,7 @@ import math
 import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from gemv_desktop.errors import UserError, first_line
 
 LARGEST_VALUE = 500_000_000  # bytes in one cell of the project
+_HEADER_START = 10  # in a .npy file, after its magic string, its version and the header's length
 
 
 def pack(array: NDArray[Any]) -> bytes:
@@ -24,17 +26,21 @@ def pack(array: NDArray[Any]) -> bytes:
 
 
 def unpack(blob: bytes) -> NDArray[Any]:
-    """NumPy sets aside whatever memory a header asks for, so the header is first held against the blob's size."""
+    """Unlike `np.load`, this never sets aside more memory than the blob's size, whatever its header claims."""
     try:
-        stream = io.BytesIO(blob)
-        np.lib.format.read_magic(stream)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-        if math.prod(shape) * max(dtype.itemsize, 1) > len(blob):
-            raise ValueError("it is shorter than it claims to be")
-        stream.seek(0)
-        return np.lib.format.read_array(stream, allow_pickle=False)
-    except (ValueError, TypeError) as error:
+        start = _HEADER_START + int.from_bytes(blob[_HEADER_START - 2 : _HEADER_START], "little")
+        shape, is_fortran, dtype = _read_header(blob[:start])
+        values = np.frombuffer(blob, dtype, math.prod(shape), start)  # which refuses objects
+        return np.array(values.reshape(shape, order="F" if is_fortran else "C"))
+    except (ValueError, TypeError, OverflowError) as error:
         raise _damaged(error) from error
+
+
+@lru_cache(maxsize=1024)  # parsing it is most of the time for a small array, and a page reads hundreds
+def _read_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    stream = io.BytesIO(header)
+    np.lib.format.read_magic(stream)
+    return np.lib.format.read_array_header_1_0(stream)
 
 
 def pack_all(arrays: Mapping[str, NDArray[Any]]) -> bytes:

@@ -73,6 +73,23 @@ def load_fits(project: Project, subject: str) -> list[Fit]:
         return [_fit(row) for row in rows]
 
 
+def load_fit_ids(project: Project, subject: str) -> list[int]:
+    """In the same order, without reading megabytes of scores."""
+    with project.reading() as database:
+        rows = database.execute("SELECT id FROM fits WHERE subject = ? AND role IS NOT NULL ORDER BY role", [subject])
+        return [number for (number,) in rows]
+
+
+def load_models_in_use(project: Project) -> tuple[list[ModelSpec], bool]:
+    """Those of the first subject that has any, and whether they were fitted the paper's way."""
+    with project.reading() as database:
+        rows = database.execute(
+            "SELECT model, layer, plain FROM fits WHERE role IS NOT NULL "
+            "AND subject = (SELECT min(subject) FROM fits WHERE role IS NOT NULL) ORDER BY role"
+        ).fetchall()
+    return [ModelSpec(model, layer) for model, layer, _ in rows], any(plain for _, _, plain in rows)
+
+
 def save_stability(project: Project, fits: Sequence[Fit], by_voxel: Floats) -> None:
     with project.writing() as database:
         database.execute(

@@ -153,6 +153,14 @@ def load_frozen(project: Project, subject: str | None = None, rehearsals: bool =
     return _load(project, "u.subject = coalesce(?, s.subject) AND (? OR NOT rehearsal)", [subject, rehearsals])
 
 
+def has_frozen(project: Project, subject: str) -> bool:
+    query = (
+        "SELECT 1 FROM frozen_stories f JOIN frozen_subjects u ON u.frozen = f.id WHERE subject = ? AND NOT rehearsal"
+    )
+    with project.reading() as database:
+        return bool(database.execute(query, [subject]).fetchone())
+
+
 def _load(project: Project, condition: str, values: list[Any]) -> list[FrozenStory]:
     with project.reading() as database:
         rows = database.query(

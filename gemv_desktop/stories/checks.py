@@ -63,6 +63,11 @@ def own_drive(drive: Floats, owned: NDArray[np.bool_]) -> Floats:
     return np.asarray(np.where(owned, drive, 0).sum(axis=0) / np.where(counts, counts, np.nan))
 
 
+def mean_drive(own: Floats) -> float:
+    """Over the paragraphs that have a drive of their own; NaN if none has."""
+    return float(own[np.isfinite(own)].mean()) if np.isfinite(own).any() else np.nan
+
+
 def match_shares(topics: Sequence[str], paragraphs: Sequence[str], embed: Embed) -> Floats:
     """(topics, paragraphs): the share of a paragraph's 3-grams that are relevant to a topic; NaN for an empty topic."""
     meanings = embed(topics)

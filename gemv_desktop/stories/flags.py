@@ -24,13 +24,13 @@ _CHATTER = re.compile(
 _MARKUP = re.compile(r"[*#_`<>\[\]{}|•]|https?://|(?:^|\n|: )(?:\d+[.)]|-) \S")
 
 
-def text_flags(text: str, earlier: str = "") -> list[str]:
-    """Faults that show in the text itself. `earlier` is the story before it."""
-    return list(_text_flags(text, earlier))
+def text_flags(text: str, earlier: Sequence[str] = ()) -> list[str]:
+    """Faults that show in the text itself. `earlier` are the paragraphs before it."""
+    return list(_text_flags(text, tuple(earlier)))
 
 
 @lru_cache(maxsize=2048)  # the window asks about every paragraph after each change
-def _text_flags(text: str, earlier: str) -> tuple[str, ...]:
+def _text_flags(text: str, earlier: tuple[str, ...]) -> tuple[str, ...]:
     words = spoken_words(text)
     if not words:
         return ("It is empty.",)
@@ -74,9 +74,10 @@ def _sensitive() -> re.Pattern[str]:
     return re.compile("|".join(stem.replace("*", ".*") for stem in stems))
 
 
-def _repetition(words: Sequence[str], earlier: str) -> str | None:
-    said = set(runs_of(spoken_words(earlier), _REPEATED_WORDS + 2))  # a stock phrase may come back paragraphs later
-    again = [run for run in runs_of(words, _REPEATED_WORDS + 2) if run in said]
+def _repetition(words: Sequence[str], earlier: Sequence[str]) -> str | None:
+    said = " ".join(["", *(word for text in earlier for word in spoken_words(text)), ""])
+    # Longer runs than within a paragraph, since a stock phrase may well come back later.
+    again = [run for run in runs_of(words, _REPEATED_WORDS + 2) if f" {run} " in said]
     again += [run for run, count in Counter(runs_of(words, _REPEATED_WORDS)).items() if count > 1]
     counts = Counter(word for word in words if len(word) > 5)  # shorter ones are mostly grammar
     again += [word for word, count in counts.items() if count > 3 + len(words) // 60]

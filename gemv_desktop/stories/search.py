@@ -180,7 +180,7 @@ class _Search(_Draft):
         seconds, planned = text_seconds(whole), self._task.seconds
         if self._strategy.by_sentence:
             seconds = max(seconds, planned)  # more sentences can follow
-        flags = text_flags(whole, self._task.context) + length_flags(seconds, planned)
+        flags = text_flags(whole, [self._task.context]) + length_flags(seconds, planned)
         heard = self._heard | set(runs_of(spoken_words(start), 3))
         echoes = sum(run in heard for run in runs_of(spoken_words(text), 3))
         return _COST_OF_FLAG * len(flags) + _COST_OF_ECHO * echoes + 4 * abs(seconds / planned - 1)

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import signal
+import sys
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
@@ -14,8 +15,10 @@ from gemv_desktop.project.file import Project
 from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.window import Window
 from gemv_desktop.workflow.preferences import LlmChoice
+from gemv_desktop.workflow.steps import Step
 
-_PATIENCE = 20  # times as long as Python would wait
+# Painting takes Python's lock hundreds of times, and by default waits 5 ms for a busy worker each time.
+_SWITCH_SECONDS = 1e-4
 
 
 def run_app(project: Project | None, demo_llm: LlmChoice | None = None, path: Path | None = None) -> int:
@@ -33,13 +36,15 @@ def run_app(project: Project | None, demo_llm: LlmChoice | None = None, path: Pa
     return app.exec()
 
 
-def _import_ahead(_progress: Progress) -> None:
-    """What the pages will import when first opened, so that the window need not wait for it then. None of it is Qt."""
-    for name in ("demo", "report", "maps", "overview"):
-        importlib.import_module(f"gemv_desktop.workflow.{name}")
+def _import_ahead(progress: Progress) -> None:
+    """So that no page waits for it when first opened. Importing them must make no Qt object."""
+    for step in Step:
+        progress.check()
+        importlib.import_module(f"gemv_desktop.ui.{step.lower()}.page")
 
 
 def open_window(project: Project | None) -> Window:
+    sys.setswitchinterval(_SWITCH_SECONDS)
     window = Window()
     window.collector = _Collector(window)
     show_uncaught(window.session.failed.emit)
@@ -56,14 +61,16 @@ class _Collector(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         gc.disable()
-        self.timer = QTimer(self, interval=1000)
+        self._modules = 0
+        self.timer = QTimer(self, interval=500)
         self.timer.timeout.connect(self._collect)
         self.timer.start()
 
     def _collect(self) -> None:
-        young, middle, old = gc.get_threshold()
-        # With torch loaded a full collection takes half a second, so it waits for the user to look elsewhere.
-        patience = _PATIENCE if QApplication.activeWindow() else 1
-        counts = zip(gc.get_count(), (young, middle, old * patience), strict=True)
+        # Going through all that torch imports takes half a second, and none of it ever becomes garbage.
+        if self._modules != len(sys.modules):
+            self._modules = len(sys.modules)
+            gc.freeze()
+        counts = zip(gc.get_count(), gc.get_threshold(), strict=True)
         if due := [generation for generation, (count, most) in enumerate(counts) if count > most > 0]:
             gc.collect(due[-1])

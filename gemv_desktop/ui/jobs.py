@@ -1,5 +1,7 @@
 """Work off the GUI thread."""
 
+import os
+import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +12,8 @@ from PySide6.QtCore import QObject, QThread, Signal
 from gemv_desktop.errors import UserError
 from gemv_desktop.log import as_user_error
 from gemv_desktop.progress import Cancelled, Progress
+
+_NICENESS = 10
 
 
 def _ignore(_value: Any) -> None:
@@ -29,19 +33,27 @@ class Job:
 
 
 class _JobThread(QThread):
-    def __init__(self, job: Job, parent: QObject) -> None:
+    def __init__(self, job: Job, gives_way: bool, parent: QObject) -> None:
         super().__init__(parent)
-        self.job = job
+        self.job, self._gives_way = job, gives_way
         self.has_ended = False
         self.result: Any = None
         self.error: BaseException | None = None
 
     def run(self) -> None:
         try:
+            if self._gives_way:
+                self._lower_priority()
             self.result = self.job.work(self.job.progress)
         except BaseException as error:  # a library that calls sys.exit must not leave the lane blocked
             self.error = error
         self.has_ended = True
+
+    def _lower_priority(self) -> None:
+        if sys.platform == "linux":  # where Qt's priorities do nothing, and this reaches only the thread and its own
+            os.nice(_NICENESS)
+        else:
+            self.setPriority(QThread.Priority.LowPriority)
 
 
 class Lane(QObject):
@@ -50,8 +62,10 @@ class Lane(QObject):
     changed = Signal()  # a job has started or ended
     failed = Signal(object)  # an unexpected error, in a job that has nowhere to show it
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, gives_way: bool = False) -> None:
+        """A lane that `gives_way` lets the window and the other lanes have the processor first."""
         super().__init__(parent)
+        self._gives_way = gives_way
         self._waiting: list[Job] = []
         self._thread: _JobThread | None = None
         self._is_shut = False
@@ -97,7 +111,7 @@ class Lane(QObject):
 
     def _start_next(self) -> None:
         if self._waiting and not self._thread:
-            self._thread = _JobThread(self._waiting.pop(0), self)
+            self._thread = _JobThread(self._waiting.pop(0), self._gives_way, self)
             self._thread.finished.connect(self._finish)
             self._thread.start()
         self.changed.emit()
@@ -108,15 +122,16 @@ class Lane(QObject):
             return
         thread.wait()
         thread.deleteLater()
-        self._thread, job = None, thread.job
+        # An error's traceback leads back to the thread. Left there, that cycle would keep all of the job's arrays.
+        self._thread, job, error, thread.error = None, thread.job, thread.error, None
         try:
             is_wanted = not job.progress.cancelled and (job.owner is None or shiboken6.isValid(job.owner))
-            if thread.error is None:
+            if error is None:
                 if is_wanted:
                     job.on_done(thread.result)
-            elif is_wanted and job.on_error is not _ignore and not isinstance(thread.error, Cancelled):
-                job.on_error(as_user_error(thread.error))
-            elif not isinstance(thread.error, Cancelled | UserError):
-                self.failed.emit(as_user_error(thread.error))
+            elif is_wanted and job.on_error is not _ignore and not isinstance(error, Cancelled):
+                job.on_error(as_user_error(error))
+            elif not isinstance(error, Cancelled | UserError):
+                self.failed.emit(as_user_error(error))
         finally:
             self._start_next()

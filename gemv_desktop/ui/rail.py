@@ -1,9 +1,10 @@
 """The six steps and their states, down the left of the window."""
 
+from functools import partial
+
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QComboBox, QFrame, QListWidget
 
-from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.theme import colours, icon
 from gemv_desktop.ui.widgets.basic import column, field, panel, refill, tip
@@ -67,8 +68,7 @@ class Rail(QFrame):
             written = None
         if self._asked != (asked := (project, subject.name, written)):
             self._asked = asked
-            job = Job(lambda _: step_states(project, subject), self._adopt, session.failed.emit, "states", self)
-            session.status.submit(job)
+            session.read(partial(step_states, project, subject), self._adopt, self)
 
     def _adopt(self, states: dict[Step, State]) -> None:
         self._stored = states

@@ -14,6 +14,7 @@ from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.subjects import Subject, load_subjects
 from gemv_desktop.ui.jobs import Job, Lane
+from gemv_desktop.ui.turns import Turns
 from gemv_desktop.workflow.preferences import Preferences, load_preferences, save_preferences
 from gemv_desktop.workflow.steps import Step
 from gemv_desktop.workflow.upkeep import look_after
@@ -60,10 +61,11 @@ class Session(QObject):
         self.problems: dict[Step, UserError] = {}
         self.running_step: Step | None = None
         self.undo_stack = QUndoStack(self)
-        self.jobs, self.views, self.typing = Lane(self), Lane(self), Lane(self)
-        self.upkeep = Lane(self)
+        self.views, self.typing = Lane(self), Lane(self)
+        self.jobs, self.upkeep = Lane(self, gives_way=True), Lane(self, gives_way=True)
         self.status = Lane(self)  # only short readings of the project, which must not wait for a model to load
         self.lanes = (self.jobs, self.views, self.typing, self.upkeep, self.status)
+        self.turns = Turns(self)
         self.subjects: list[Subject] = []
         self._project: Project | None = None
         self._outside_changes, self._is_showing_failure = 0, False
@@ -166,6 +168,10 @@ class Session(QObject):
             )
         )
 
+    def read(self, reading: Callable[[], T], show: Callable[[T], object], owner: QObject) -> None:
+        """For a view that takes going through much of the project. It replaces the owner's earlier request."""
+        self.status.submit(Job(lambda _: reading(), show, self._show_failure, id(owner), owner))
+
     def record(self, label: str, redo: Callable[[], object], undo: Callable[[], object], before: Selection) -> "Edit":
         """Put a change that has just been saved on the undo stack, with the selections before and after it."""
         edit = Edit(self, label, redo, undo, before)
@@ -190,6 +196,7 @@ class Session(QObject):
             lane.cancel()
         for lane in stoppable:
             lane.stop()
+        self.turns.clear()
         self.undo_stack.clear()
         self.problems.clear()
         if self._project:

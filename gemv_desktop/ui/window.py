@@ -31,10 +31,11 @@ class Window(QMainWindow):
         self.resize(1280, 800)
         self._shown: Selection | None = None
         self._project: Project | None = None  # the one that the pages were made for
+        self._subject = ""  # likewise
         # Several changes in a row cost one refresh, and it happens outside the widget that caused them.
-        self._refresh_timer = QTimer(self, singleShot=True, interval=0)
-        self._refresh_timer.timeout.connect(self.refresh)
-        self.session.changed.connect(self._refresh_timer.start)
+        self.refresh_timer = QTimer(self, singleShot=True, interval=0)
+        self.refresh_timer.timeout.connect(self.refresh)
+        self.session.changed.connect(self.refresh_timer.start)
         self.session.selection_changed.connect(self._follow_selection)
         self.session.problem_changed.connect(lambda: self.page.show_problem())
         self._has_had_job = False  # a first import, whose progress and problems belong on the Data page
@@ -47,11 +48,15 @@ class Window(QMainWindow):
         self._build()
 
     @property
-    def page(self) -> Page:
-        """The page in view. Each is imported and made when first needed, which keeps start-up quick."""
+    def _page_step(self) -> Step | None:
         session = self.session
         is_welcome = session.selection.step is Step.DATA and not (session.has_project or self._has_had_job)
-        step = None if is_welcome else session.selection.step
+        return None if is_welcome else session.selection.step
+
+    @property
+    def page(self) -> Page:
+        """The page in view. Each is made when first needed, which keeps start-up quick."""
+        session, step = self.session, self._page_step
         if step not in self._pages:
             self._pages[step] = (
                 late(f"{step.lower()}.page:{step}Page")(session) if step else WelcomePage(session, self._run_command)
@@ -67,8 +72,12 @@ class Window(QMainWindow):
 
     def refresh(self) -> None:
         session = self.session
-        self._refresh_timer.stop()
+        self.refresh_timer.stop()
         self._drop_stale_pages()
+        if self.isVisible() and self._page_step not in self._pages:
+            self.page.ensurePolished()  # making a page and filling it are too much for one turn of the event loop
+            self.refresh_timer.start()
+            return
         is_other_step = self._shown is None or self._shown.step is not session.selection.step
         self._shown = session.selection
         self.setWindowTitle(f"{session.project.path.name} – GEM-V Desktop" if session.has_project else "GEM-V Desktop")
@@ -89,7 +98,7 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         self.hide()
         self.session.shut()
-        self._refresh_timer.stop()
+        self.refresh_timer.stop()
         event.accept()
 
     def _build(self) -> None:
@@ -112,8 +121,9 @@ class Window(QMainWindow):
         if session.has_project and session.project != self._project:
             self._project, stale = session.project, set(Step)
             remember_project(session.project.path)
-        elif self._shown and self._shown.subject != session.selection.subject:
+        elif self._subject != session.selection.subject:
             stale = set(Step) - {Step.DATA, Step.MODEL}  # these two span the subjects
+        self._subject = session.selection.subject
         for step in stale & self._pages.keys():
             page = self._pages.pop(step)
             self._stack.removeWidget(page)
@@ -122,7 +132,7 @@ class Window(QMainWindow):
     def _follow_selection(self) -> None:
         selection, shown = self.session.selection, self._shown
         is_same_page = shown and (shown.step, shown.subject) == (selection.step, selection.subject)
-        if not is_same_page or self._refresh_timer.isActive():
+        if not is_same_page or self.refresh_timer.isActive():
             self.refresh()
         else:
             self.page.follow_selection()

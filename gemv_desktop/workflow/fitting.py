@@ -11,29 +11,16 @@ from gemv_desktop.explain.targets import voxel_target
 from gemv_desktop.progress import Progress
 from gemv_desktop.project import fits as stored
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.subjects import Subject, choose_subjects, load_subjects
+from gemv_desktop.project.subjects import Subject, choose_subjects
 from gemv_desktop.workflow import checking, models
 from gemv_desktop.workflow.fit_costs import require_room
 from gemv_desktop.workflow.fitted import FittedSubject
 from gemv_desktop.workflow.training import VOXEL_BLOCK, Training
 
 
-def fits_in_use(project: Project) -> list[stored.Fit]:
-    """Those of the first subject that has any."""
-    return next(filter(None, (stored.load_fits(project, subject.name) for subject in load_subjects(project))), [])
-
-
-def models_in_use(project: Project) -> list[ModelSpec]:
-    return [fit.spec for fit in fits_in_use(project)]
-
-
-def is_plain(project: Project) -> bool:
-    return any(fit.plain for fit in fits_in_use(project))
-
-
 def default_models(project: Project, progress: Progress) -> list[ModelSpec]:
     """Those that the project uses already, or the largest preset that this machine holds."""
-    if in_use := models_in_use(project):
+    if in_use := stored.load_models_in_use(project)[0]:
         return in_use
     preset = best_preset(models.device(progress).gpu_bytes)
     return [preset.steering.spec, preset.checking.spec]
@@ -50,7 +37,7 @@ def fit_models(
 
     `plain` is the paper's delays and ridge. None keeps to what the project uses.
     """
-    plain = is_plain(project) if plain is None else plain
+    plain = stored.load_models_in_use(project)[1] if plain is None else plain
     chosen = choose_subjects(project, subjects)
     if len(specs) > 2:
         raise UserError(f"{len(specs)} models were given. Give one that steers and, if you like, one that checks.")
@@ -62,7 +49,7 @@ def fit_models(
     warnings = checking.check_subjects(project, subjects, progress)
     for subject in choose_subjects(project, subjects):  # afresh, without the runs that the checks condemn
         fits = [_fit(project, subject, model.spec, model.stamp, plain, progress) for model in loaded]
-        earlier = [fit.id for fit in stored.load_fits(project, subject.name)]
+        earlier = stored.load_fit_ids(project, subject.name)
         if not earlier:  # nothing depends on the fit yet, so it can be shown while stability is computed
             stored.assign_roles(project, fits)
             progress.saved()

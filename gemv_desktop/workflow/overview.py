@@ -5,17 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from gemv_desktop.datasets.clock import planned_clock
 from gemv_desktop.project.audio import READ, RECORDED, load_narration, load_voice
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.frozen import export_name, load_frozen
+from gemv_desktop.project.frozen import FrozenStory, export_name, load_frozen
 from gemv_desktop.project.plans import load_plans, load_rules
 from gemv_desktop.project.stories import Story
 from gemv_desktop.project.subjects import Subject
 from gemv_desktop.scan.timing import text_seconds
-from gemv_desktop.stories.checks import own_drive
+from gemv_desktop.stories.checks import mean_drive, own_drive
 from gemv_desktop.workflow.exporting import cautions
 from gemv_desktop.workflow.planning import DEFAULT_COUNT, likeness_warnings
 from gemv_desktop.workflow.power import saved_power
@@ -40,15 +38,19 @@ class StorySummary:
     undriven: int  # paragraphs whose drive is not above 0 on the checking model, or on the only one
 
 
-def summarise_story(project: Project, subject: Subject, story: Story) -> StorySummary:
-    """Once it is frozen, at its final word times. The story may be another subject's, shared with this one."""
+def summarise_stories(project: Project, subject: Subject, stories: Sequence[Story]) -> list[StorySummary]:
+    """Those that are frozen, at their final word times. A story may be another subject's, shared with this one."""
+    frozen = load_frozen(project, subject.name)
+    return [_summarise(project, subject, story, [own for own in frozen if own.story == story.id]) for story in stories]
+
+
+def _summarise(project: Project, subject: Subject, story: Story, versions: Sequence[FrozenStory]) -> StorySummary:
     scores, name = saved_scores(project, story), export_name(project, story)
-    versions = [own for own in load_frozen(project, subject.name) if own.story == story.id]
     frozen = next((own for own in versions if own.name == name), None)
     timing, seconds = ("Final", frozen.timed.transcript.seconds) if frozen else _expected_length(project, story)
     predicted = (frozen and frozen.predictions) or (scores if story.subject == subject.name else None)
     own = [own_drive(drive, story.owned) for drive in predicted.drive] if predicted else []
-    means = [float(np.nanmean(drive)) if np.isfinite(drive).any() else math.nan for drive in own] + [math.nan] * 2
+    means = [*map(mean_drive, own), math.nan, math.nan]
     return StorySummary(
         story,
         name,

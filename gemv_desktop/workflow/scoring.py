@@ -14,7 +14,7 @@ from gemv_desktop.progress import Progress
 from gemv_desktop.project import stories as stored
 from gemv_desktop.project.codec import digest
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.fits import Fit, load_fits
+from gemv_desktop.project.fits import Fit, load_fit_ids
 from gemv_desktop.project.frozen import FrozenStory
 from gemv_desktop.project.stories import Story
 from gemv_desktop.project.subjects import load_tr
@@ -50,13 +50,12 @@ class StoryScores:
         return checks.own_drive(drive, story.owned)
 
     def mean_drive(self, story: Story, model: int) -> float:
-        own = self.own_drive(story, model)
-        return float(own[np.isfinite(own)].mean()) if np.isfinite(own).any() else math.nan
+        return checks.mean_drive(self.own_drive(story, model))
 
 
 def saved_scores(project: Project, story: Story) -> StoryScores | None:
     """None unless they are of this very text and the current fits."""
-    arrays = stored.load_scores(project, story, _source(project, story, load_fits(project, story.subject)))
+    arrays = stored.load_scores(project, story, _source(project, story, load_fit_ids(project, story.subject)))
     return StoryScores(**{**arrays, "avoided": arrays["avoided"].tolist()}) if arrays else None
 
 
@@ -64,7 +63,7 @@ def score_story(project: Project, story: Story, progress: Progress) -> StoryScor
     if saved := saved_scores(project, story):
         return saved
     fits = require_fits(project, story.subject)
-    source = _source(project, story, fits)
+    source = _source(project, story, [fit.id for fit in fits])
     parts = _read_story(story, fits[0], progress)
     words = time_story(story.texts).transcript.words
     states = [np.concatenate(parts), *(models.model_of(fit, progress).word_states(words, progress) for fit in fits[1:])]
@@ -131,7 +130,7 @@ def paragraph_flags(story: Story, scores: StoryScores | None) -> list[list[str]]
     """For each paragraph, what would spoil a scan. Naturalness and topics to avoid are known only once scored."""
     found = []
     for position, own in enumerate(story.paragraphs):
-        faults = flags.text_flags(own.text, " ".join(story.texts[:position])) if own.version else []
+        faults = flags.text_flags(own.text, story.texts[:position]) if own.version else []
         seconds, planned = text_seconds(own.text), paragraph_seconds(story.recipe, bool(own.aims))
         if own.aims or seconds < planned:  # a long neutral passage costs no target anything
             faults += flags.length_flags(seconds, planned)
@@ -142,10 +141,10 @@ def paragraph_flags(story: Story, scores: StoryScores | None) -> list[list[str]]
     return found
 
 
-def _source(project: Project, story: Story, fits: Sequence[Fit]) -> str:
+def _source(project: Project, story: Story, fits: list[int]) -> str:
     explanations = load_explanations(project, story.subject)
     avoid = [topics_to_avoid(story, paragraph, explanations) for paragraph in story.paragraphs]
-    return digest(story.digest, avoid, [fit.id for fit in fits])
+    return digest(story.digest, avoid, fits)
 
 
 def _read_story(story: Story, steering: Fit, progress: Progress) -> list[Floats]:

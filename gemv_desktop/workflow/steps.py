@@ -5,7 +5,7 @@ from enum import Enum, StrEnum
 
 from gemv_desktop.project.analyses import Analysis, load_analysis
 from gemv_desktop.project.file import Project
-from gemv_desktop.project.fits import load_fits, load_stability
+from gemv_desktop.project.fits import load_fit_ids, load_fits, load_stability
 from gemv_desktop.project.frozen import export_name, load_frozen
 from gemv_desktop.project.scans import load_scans, rehearsal_stamp
 from gemv_desktop.project.stories import Paragraph, load_stories
@@ -68,11 +68,11 @@ def is_old_rehearsal(project: Project, analysis: Analysis) -> bool:
     """Real results stand whatever changes later. A rehearsal is of the models and stories as they were."""
     if not analysis.simulated:
         return False
-    scans, fits = load_scans(project, analysis.subject, True), load_fits(project, analysis.subject)
+    scans, fits = load_scans(project, analysis.subject, True), load_fit_ids(project, analysis.subject)
     present = {(story.id, story.digest) for story in load_stories(project)}
     frozen = load_frozen(project, analysis.subject, rehearsals=True)
     standing = {own.id for own in frozen if (own.story, own.digest) in present}
-    other_fit = any(scan.is_rehearsal and scan.stamp != rehearsal_stamp(fits[-1].id) for scan in scans)
+    other_fit = any(scan.is_rehearsal and scan.stamp != rehearsal_stamp(fits[-1]) for scan in scans)
     return other_fit or any(scan.frozen not in standing for scan in scans)
 
 

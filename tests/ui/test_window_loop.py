@@ -19,10 +19,11 @@ from gemv_desktop.datasets.responses import write_responses
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.analyses import load_analysis
 from gemv_desktop.project.file import Project
+from gemv_desktop.project.fits import load_models_in_use
 from gemv_desktop.project.frozen import load_frozen
 from gemv_desktop.project.stories import load_stories
 from gemv_desktop.ui.widgets import asking
-from gemv_desktop.workflow import fitting, importing
+from gemv_desktop.workflow import importing
 from gemv_desktop.workflow.steps import State, Step
 
 
@@ -48,7 +49,7 @@ def test_all_six_steps_from_an_empty_window(launch, answers, dataset, _fitted, s
     ui.press("Space")
     ui.click("Fit")
     ui.settle()
-    assert fitting.is_plain(ui.session.project) and page.settings.plain.isChecked()
+    assert load_models_in_use(ui.session.project)[1] and page.settings.plain.isChecked()
     assert "Mean test r" in page.summary.text()
 
     page = ui.go(Step.EXPLAIN)

@@ -237,6 +237,7 @@ def test_charts_lead_to_their_paragraph_and_story(ui):
     ui.row(charts.balance, 2)
     assert page.paragraphs.current == 2
     ui.tab(charts.right, "All stories")
+    ui.settle()
     ui.row(charts.ranking, 1)
     assert page.story_box.currentText().startswith("story2")
 

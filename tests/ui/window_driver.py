@@ -49,6 +49,8 @@ class Driver:
 
     def pump(self):
         QApplication.processEvents()
+        while self.is_open and any(own.isActive() for own in (self.session.turns.timer, self.window.refresh_timer)):
+            QApplication.processEvents()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
     def until(self, condition):

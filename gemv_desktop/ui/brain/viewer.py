@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QSizePolicy, QStackedWidget, QWidget
 
@@ -14,6 +14,8 @@ from gemv_desktop.arrays import Floats
 from gemv_desktop.brain.anatomy import Anatomy
 from gemv_desktop.brain.export import PICTURES, data_suffixes, export_map
 from gemv_desktop.brain.maps import BrainMap, CompositeMap
+from gemv_desktop.brain.sheet import Sheet
+from gemv_desktop.brain.slices import Slicer
 from gemv_desktop.datasets.space import Grid
 from gemv_desktop.files import plain_name
 from gemv_desktop.ui.brain.canvas import Canvas
@@ -30,6 +32,11 @@ _NO_SURFACES = "This surface data has no pycortex surfaces to be drawn on. Choos
 _HINTS = {False: "Scroll to zoom, drag to move, click to select", True: "Click to move the slices, or Shift and scroll"}
 
 
+@lru_cache(maxsize=1)  # most changes to a page leave the slices where they are
+def _slices(slicer: Slicer, *through: float) -> Sheet:
+    return slicer.sheet(np.array(through))
+
+
 class BrainViewer(QWidget):
     voxel_clicked = Signal(int)
     region_saved = Signal(str)
@@ -40,6 +47,7 @@ class BrainViewer(QWidget):
         super().__init__()
         self._session = session
         self.anatomy: Anatomy | None = None
+        self._painted: Anatomy | None = None  # that on the canvas, which follows a turn later
         self.is_available = False  # whether the subject has any geometry
         self._whose: object = None  # the project and subject of the anatomy
         self._maps: Sequence[BrainMap] = ()
@@ -91,7 +99,7 @@ class BrainViewer(QWidget):
             self._draw()
 
     def showEvent(self, event: QShowEvent) -> None:
-        QTimer.singleShot(0, self, self._draw)  # nothing is drawn while hidden
+        self._session.turns.add(self, self._paint)  # nothing is drawn while hidden
 
     def _build_tools(self) -> QWidget:
         self.maps = choice({}, "The map to show")
@@ -151,6 +159,10 @@ class BrainViewer(QWidget):
         if anatomy and brain_map and not fits:
             self._note.setText("This map was made from other voxels than the subject now has. Fit again.")
         self._stack.setCurrentIndex(int(bool(anatomy and fits and anatomy.is_drawable)))
+        self._session.turns.add(self, self._paint)
+
+    def _paint(self) -> None:
+        anatomy, brain_map = self.anatomy, self.current_map
         if not (anatomy and brain_map and self._stack.currentIndex() and self.isVisible()):
             return
         if self._selected is not None and self._selected >= anatomy.space.columns:
@@ -159,9 +171,10 @@ class BrainViewer(QWidget):
             if self._through is None:
                 voxel = self._selected
                 self._through = anatomy.peak(brain_map) if voxel is None else anatomy.space.millimetres[voxel]
-            self.canvas.show_sheet(anatomy.slicer.sheet(self._through), anatomy.slicer.crosshair(self._through))
+            self.canvas.show_sheet(_slices(anatomy.slicer, *self._through), anatomy.slicer.crosshair(self._through))
         elif anatomy.flat_sheet:
             self.canvas.show_sheet(anatomy.flat_sheet)
+        self._painted = anatomy
         self.canvas.show_colours(brain_map.colours())
         self.canvas.show_marks(anatomy.known(self._marks), self._selected)
         self.key.show_map(brain_map)
@@ -179,7 +192,8 @@ class BrainViewer(QWidget):
 
     def _describe(self, x: float, y: float) -> None:
         """The voxel under the pointer, or else the selected one."""
-        if not (self.anatomy and self.canvas.sheet and self._stack.currentIndex() and (own := self.current_map)):
+        own = self.current_map if self._painted is self.anatomy else None
+        if not (self.anatomy and self.canvas.sheet and self._stack.currentIndex() and own):
             return
         pointed = self.canvas.voxel_at(x, y)
         voxel, text = self._selected if pointed is None else pointed, _HINTS[self._shows_slices()]
@@ -192,7 +206,7 @@ class BrainViewer(QWidget):
         self.readout.setToolTip(tip(text))
 
     def _click(self, x: float, y: float) -> None:
-        if not (self.anatomy and self.canvas.sheet):
+        if not (self.anatomy and self.canvas.sheet and self._painted is self.anatomy):
             return
         voxel, through = self.canvas.voxel_at(x, y), self._through
         if voxel is not None:

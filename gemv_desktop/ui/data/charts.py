@@ -10,6 +10,7 @@ from gemv_desktop.datasets.word_rate import LAGS, PLAUSIBLE, Verdict
 from gemv_desktop.project.subjects import Subject
 from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets.basic import card, label, row, tip
+from gemv_desktop.ui.widgets.pens import pen
 from gemv_desktop.ui.widgets.plots import Plot
 from gemv_desktop.workflow.run_tables import RunRow
 
@@ -51,15 +52,15 @@ class TimingPlot(Plot):
         faint.setAlphaF(0.6 if len(timed) < _FEW else 0.25)
         self.item.addItem(pg.LinearRegionItem(PLAUSIBLE, movable=False, brush=shade, pen=pg.mkPen(None)))
         odd = (Verdict.WRONG, Verdict.DOUBTFUL)
-        for name, pen, curves in (
+        for name, line, curves in (
             ("Runs", pg.mkPen(faint), [timing.curve for _, timing in timed if timing.verdict not in odd]),
             ("Mistimed", pg.mkPen(theme.positive), [timing.curve for _, timing in timed if timing.verdict in odd]),
-            ("Selected", pg.mkPen(theme.accent, width=2), [timing.curve for own, timing in timed if own is selected]),
+            ("Selected", pen(theme.accent, 2), [timing.curve for own, timing in timed if own is selected]),
         ):
             if curves:  # as one item, with a gap after each curve
                 joined = np.tile(LAGS[-1] > LAGS, len(curves))
                 points, is_few = (np.tile(LAGS, len(curves)), np.ravel(curves)), len(curves) < _FEW
-                self.item.plot(*points, connect=joined, pen=pen, name=name, antialias=is_few)
+                self.item.plot(*points, connect=joined, pen=line, name=name, antialias=is_few)
         self.item.setXRange(LAGS[0], LAGS[-1], padding=0)
         self.item.getAxis("bottom").setTickSpacing(10, 10)
 

@@ -1,9 +1,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QStackedWidget, QTabWidget
+from PySide6.QtWidgets import QCheckBox, QStackedWidget
 
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.fits import Fit, load_fits
@@ -30,11 +30,14 @@ from gemv_desktop.ui.widgets.basic import (
     side_by_side,
     stacked,
 )
+from gemv_desktop.ui.widgets.tabs import LazyTabs
 from gemv_desktop.workflow import estimates, explaining, reviewing
 from gemv_desktop.workflow.choosing import DEFAULT_SAMPLE, TargetChoice
 from gemv_desktop.workflow.explaining import Method, Senses
 from gemv_desktop.workflow.listing import Listing, load_listing
 from gemv_desktop.workflow.steps import Step
+
+_MAP_TAB = 1
 
 
 class ExplainPage(Page):
@@ -47,11 +50,11 @@ class ExplainPage(Page):
         self._shown_fit: object = None
         self._add_actions()
         self.list, self.evidence = TargetList(), EvidencePanel(session)
-        self.map = WeightMap(session, self._explain, self._choose_voxel)
         self.concepts = ConceptSearch(session, self._explain, self._choose_voxel)
-        self.tabs = QTabWidget()
-        for name, tab in (("Targets", self.list), ("Map", self.map), ("Find by concept", self.concepts)):
-            self.tabs.addTab(tab, name)
+        self.tabs = LazyTabs(
+            {"Targets": lambda: self.list, "Map": lambda: self.map, "Find by concept": lambda: self.concepts}
+        )
+        self.tabs.make_current()
         self.tabs.currentChanged.connect(self._show_map)
         self.list.chosen.connect(self._choose)
         self.evidence.verdict_given.connect(lambda verdict: self._judge(Verdict(verdict)))
@@ -75,6 +78,10 @@ class ExplainPage(Page):
         self.set_content(
             side_by_side((stacked((card(self.tabs), 1), (self._cortex_card, 1)), 6), (card(self._detail), 5))
         )
+
+    @cached_property
+    def map(self) -> WeightMap:
+        return WeightMap(self.session, self._explain, self._choose_voxel)
 
     def load(self) -> Empty | None:
         session = self.session
@@ -185,8 +192,9 @@ class ExplainPage(Page):
             self._choose_voxel(int(free[self._fits[0].scores.cv_r[free].argmax()]))
 
     def _show_map(self) -> None:
-        self._cortex_card.setVisible(self.cortex.is_available and self.tabs.currentWidget() is not self.map)
-        if self.tabs.currentWidget() is self.map:
+        is_shown = self.tabs.currentIndex() == _MAP_TAB
+        self._cortex_card.setVisible(self.cortex.is_available and not is_shown)
+        if is_shown:
             self.map.show_subject(self._fits[0].id, self._listing.voxels[: len(self._listing.explanations)].tolist())
 
     def _start_editing(self) -> None:
@@ -244,7 +252,6 @@ class ExplainPage(Page):
             self._choose(int(next(iter(following[np.isin(following, waiting)]), item)))
             self.list.table.setFocus()
         session.record(name, redo, undo, selection)
-        self.refresh()
         session.changed.emit()
 
     def _add_targets(self) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 
 from gemv_desktop.arrays import Floats
-from gemv_desktop.project.fits import Fit, load_fits, load_stability
+from gemv_desktop.project.fits import Fit, load_fits, load_models_in_use, load_stability
 from gemv_desktop.ui.brain.viewer import BrainViewer
 from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.model.settings import ModelSettings
@@ -58,7 +58,7 @@ class ModelPage(Page):
         project, subject = self.session.project, self.session.subject
         assert subject is not None
         self._fits = load_fits(project, subject.name)
-        in_use, plain = fitting.models_in_use(project), fitting.is_plain(project)
+        in_use, plain = load_models_in_use(project)
         if self._settings_of != (project, in_use, plain):
             self._settings_of = (project, in_use, plain)
             self.settings.show_specs(in_use)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor
 
 from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets.basic import tip
+from gemv_desktop.ui.widgets.pens import pen
 from gemv_desktop.ui.widgets.plots import Plot
 from gemv_desktop.workflow.findings.shapes import SERIES_COLOURS, Graph, Link, Point, Weight
 
@@ -28,7 +29,7 @@ class GraphPlot(Plot):
             self.item.legend.addItem(pg.ScatterPlotItem(pen=None, brush=_colour(series), size=8), html.escape(name))
         self._draw_curves(graph)
         self._draw_points()
-        self._rings = pg.ScatterPlotItem(size=15, brush=None, pen=pg.mkPen(colours().accent, width=2))
+        self._rings = pg.ScatterPlotItem(size=15, brush=None, pen=pen(colours().accent, 2))
         self.item.addItem(self._rings, ignoreBounds=True)
         if graph.rows:
             self.name_rows(graph.rows)
@@ -51,22 +52,22 @@ class GraphPlot(Plot):
             if curve.band is not None and np.isfinite(curve.band).all():
                 edges = [pg.PlotCurveItem(curve.x, edge) for edge in curve.band]
                 self.item.addItem(pg.FillBetweenItem(*edges, brush=_colour(curve.series, 0.2)))
-            pen = pg.mkPen(_colour(curve.series), width=1.5)
-            self.item.addItem(pg.PlotCurveItem(curve.x, curve.y, pen=pen, connect="finite"))
+            line = pen(_colour(curve.series), 1.5)
+            self.item.addItem(pg.PlotCurveItem(curve.x, curve.y, pen=line, connect="finite"))
 
     def _draw_points(self) -> None:
         for series in {point.series for point in self._points}:
             bars = [own for own in self._points if own.series == series and np.isfinite(own.interval).all()]
             xs, ys = np.ravel([own.interval for own in bars]), np.repeat([own.y for own in bars], 2)
-            self.item.addItem(pg.PlotCurveItem(xs, ys, connect="pairs", pen=pg.mkPen(_colour(series), width=1.5)))
+            self.item.addItem(pg.PlotCurveItem(xs, ys, connect="pairs", pen=pen(_colour(series), 1.5)))
         for weight in (Weight.FAINT, Weight.HOLLOW, Weight.SOLID):
             for series in {point.series for point in self._points if point.weight is weight}:
                 points = [(own.x, own.y) for own in self._points if own.weight is weight and own.series == series]
                 is_faint, colour = weight is Weight.FAINT, _colour(series)
                 fill = {Weight.FAINT: _colour(series, 0.45), Weight.HOLLOW: colours().surface, Weight.SOLID: colour}
-                pen = None if is_faint else pg.mkPen(colour, width=1.5)
+                edge = None if is_faint else pen(colour, 1.5)
                 self.item.addItem(
-                    pg.ScatterPlotItem(pos=points, size=5 if is_faint else 8, pen=pen, brush=fill[weight])
+                    pg.ScatterPlotItem(pos=points, size=5 if is_faint else 8, pen=edge, brush=fill[weight])
                 )
 
     def _nearest(self, x: float, y: float) -> Point | None:

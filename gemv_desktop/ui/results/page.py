@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QTabWidget
 
 from gemv_desktop.errors import UserError
 from gemv_desktop.project.analyses import Analysis, latest_analysis_id, load_analyses
-from gemv_desktop.project.frozen import load_frozen
+from gemv_desktop.project.frozen import has_frozen
 from gemv_desktop.results.estimators import Estimator
 from gemv_desktop.ui.commands import export_report
 from gemv_desktop.ui.jobs import Job
@@ -45,7 +45,7 @@ class ResultsPage(Page):
         self._asked: object = None  # what the results on show, or on their way, are of
         self._link, self._plan = Link(), -1
         self._scans_form: ScansForm | None = None
-        self._may_add = self._is_mixing = False
+        self._may_add = self._is_mixing = self._is_unanalysed = self._is_old_rehearsal = False
         self.source = choice({}, "Real and simulated scans are analysed apart, and so are the scans of each plan")
         self.source.activated.connect(self._choose_source)
         self.add_button, self._empty_add = (
@@ -92,7 +92,7 @@ class ResultsPage(Page):
     def load(self) -> Empty | None:
         project, subject = self.session.project, self.session.selection.subject
         self._analyses = [own for simulated in (False, True) for own in load_analyses(project, subject, simulated)]
-        self._may_add = bool(load_frozen(project, subject))
+        self._may_add = has_frozen(project, subject)
         self._empty_add.setVisible(self._may_add)
         if not self._analyses:
             self._results = self._asked = None
@@ -173,10 +173,23 @@ class ResultsPage(Page):
         self._is_mixing = False
 
     def _warn(self, analysis: Analysis) -> None:
+        project = self.session.project
+        self._show_warning(analysis)
+
+        def adopt(outdated: tuple[bool, bool]) -> None:
+            self._is_unanalysed, self._is_old_rehearsal = outdated
+            if not self._empty:
+                self._show_warning(analysis)
+
+        self.session.read(
+            lambda: (awaits_analysis(project, analysis.subject), is_old_rehearsal(project, analysis)), adopt, self
+        )
+
+    def _show_warning(self, analysis: Analysis) -> None:
         again = ("Rehearse again", partial(commands.rehearse, self.session))
-        if not self.session.jobs.current and awaits_analysis(self.session.project, analysis.subject):
+        if not self.session.jobs.current and self._is_unanalysed:
             self.notice.say("Out of date: runs have been added or excluded since.", ("Analyse", self._follow_plan))
-        elif is_old_rehearsal(self.session.project, analysis):
+        elif analysis.simulated and self._is_old_rehearsal:
             self.notice.say("Simulated, and out of date: the stories or the models have changed since.", again)
         elif analysis.simulated and demo.is_demo(self.session.project):
             self.notice.say("Simulated. These responses come from a virtual brain, not from a person.")

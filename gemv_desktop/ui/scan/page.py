@@ -1,6 +1,6 @@
-from functools import partial
+from functools import cached_property, partial
 
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QTabWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from gemv_desktop.errors import UserError
 from gemv_desktop.project.audio import load_voice
@@ -14,8 +14,9 @@ from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.stories.player import Player
 from gemv_desktop.ui.theme import colours, icon
 from gemv_desktop.ui.widgets import asking
-from gemv_desktop.ui.widgets.basic import button, card, choice, column, label, panel, row, side_by_side, stacked
+from gemv_desktop.ui.widgets.basic import GAP, button, card, choice, label, row, side_by_side, stacked
 from gemv_desktop.ui.widgets.table import Column, Table
+from gemv_desktop.ui.widgets.tabs import LazyTabs
 from gemv_desktop.workflow import exporting, overview, sharing, voicing
 from gemv_desktop.workflow.steps import Step
 
@@ -53,41 +54,51 @@ class ScanPage(Page):
         self.checklist.setSpacing(3)
         self.checklist.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.checklist.setAccessibleName("Checklist")
-        self.plan, self.power, self.tabs = PlanPanel(session), PowerPanel(session), QTabWidget()
+        self.plan = PlanPanel(session)
         runs = card(row(label("Runs", "heading"), None, self.voice, play, record, self.share_button), self.runs)
         below = side_by_side((card(label("Checklist", "heading"), self.checklist), 1), (card(self.plan), 1))
-        for name, content in (("Prepare", stacked((runs, 9), (below, 11))), ("Power", self.power)):
-            tab = column(content)
-            self.tabs.addTab(panel(tab), name)
-            tab.setContentsMargins(0, 8, 0, 0)
+        self.tabs = LazyTabs({"Prepare": lambda: stacked((runs, 9), (below, 11)), "Power": lambda: self.power}, GAP)
+        self.tabs.make_current()
         self.tabs.currentChanged.connect(self._show_power)
         self.set_content(self.tabs)
+
+    @cached_property
+    def power(self) -> PowerPanel:
+        return PowerPanel(self.session)
 
     def load(self) -> Empty | None:
         project, subject = self.session.project, self.session.subject
         assert subject is not None
-        self._stories = sharing.stories_for(project, subject.name)
-        if not self._stories:
+        stories = sharing.stories_for(project, subject.name)
+        if not stories:
             return self.needs(Step.STORIES, "an approved story")
-        runs = [overview.summarise_story(project, subject, story) for story in self._stories]
-        ready = [run for run in runs if run.story.is_approved]
-        self.summary.setText(
-            f"{len(ready)} of {len(runs)} stories approved, "
-            f"{sum(run.volumes for run in ready) * subject.tr / 60:.0f} min of scanning"
-        )
+        self._stories = self._stories or stories  # those in the table, until it is filled again
         for action in (self.export_button, self.freeze_button, self.rehearse_button):
-            action.setEnabled(bool(ready))
-        self.voice.setCurrentIndex(self.voice.findData(load_voice(project, self._stories[0].subject)))
-        self.voice.setEnabled(self._stories[0].subject == subject.name)
+            action.setEnabled(any(story.is_approved for story in stories))
+        self.voice.setCurrentIndex(self.voice.findData(load_voice(project, stories[0].subject)))
+        self.voice.setEnabled(stories[0].subject == subject.name)
         self.share_button.setVisible(len(self.session.subjects) > 1 and self.voice.isEnabled())
-        self._show_runs(runs, subject.tr)
-        self.checklist.clear()
-        for in_order, text in sorted(overview.checklist(project, subject, runs), key=lambda point: point[0]):
-            look = icon("check-circle", colours().good) if in_order else icon("alert-circle", colours().warning)
-            self.checklist.addItem(QListWidgetItem(look, text))
         self.plan.refresh()
         self._show_power()
+
+        def read() -> tuple[list[overview.StorySummary], list[tuple[bool, str]]]:
+            runs = overview.summarise_stories(project, subject, stories)
+            return runs, overview.checklist(project, subject, runs)
+
+        self.session.read(read, lambda found: self._show_overview(*found, subject.tr), self)
         return None
+
+    def _show_overview(self, runs: list[overview.StorySummary], points: list[tuple[bool, str]], tr: float) -> None:
+        self._stories, ready = [run.story for run in runs], [run for run in runs if run.story.is_approved]
+        self.summary.setText(
+            f"{len(ready)} of {len(runs)} stories approved, "
+            f"{sum(run.volumes for run in ready) * tr / 60:.0f} min of scanning"
+        )
+        self._show_runs(runs, tr)
+        self.checklist.clear()
+        for in_order, text in sorted(points, key=lambda point: point[0]):
+            look = icon("check-circle", colours().good) if in_order else icon("alert-circle", colours().warning)
+            self.checklist.addItem(QListWidgetItem(look, text))
 
     @property
     def _story(self) -> Story:

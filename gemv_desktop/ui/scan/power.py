@@ -12,6 +12,7 @@ from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets.basic import button, card, column, label, number, row, side_by_side
+from gemv_desktop.ui.widgets.pens import pen
 from gemv_desktop.ui.widgets.plots import Plot
 from gemv_desktop.ui.widgets.table import Column, Table
 from gemv_desktop.workflow import power
@@ -44,11 +45,11 @@ class PowerPlot(Plot):
         self.item.addItem(pg.InfiniteLine(study.minutes[study.present], pen=dashed, **now))
         draw = partial(self.item.plot, study.minutes, antialias=True)
         dots = {"symbolBrush": theme.accent, "symbolPen": None, "symbolSize": 7}
-        draw(100 * np.array(study.subject_chance), pen=pg.mkPen(theme.accent, width=2.5), name="Subject", **dots)
+        draw(100 * np.array(study.subject_chance), pen=pen(theme.accent, 2.5), name="Subject", **dots)
         for index, chances in enumerate(targets):
             draw(chances, pen=faint, name=None if index else "Each target")
         if chosen is not None:
-            draw(targets[chosen], pen=pg.mkPen(theme.positive, width=2), name="Selected")
+            draw(targets[chosen], pen=pen(theme.positive, 2), name="Selected")
         self.item.setXRange(0, study.minutes[-1], padding=0.02)
 
 

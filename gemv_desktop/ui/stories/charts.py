@@ -1,10 +1,11 @@
 """The bottom of the workbench: the whole story's checks, linked to the selection."""
 
 import html
+from functools import cached_property, partial
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from gemv_desktop.arrays import Floats, zscore
 from gemv_desktop.datasets.spoken import spoken_words
@@ -15,46 +16,68 @@ from gemv_desktop.ui.widgets.basic import card, column, side_by_side
 from gemv_desktop.ui.widgets.pens import pen
 from gemv_desktop.ui.widgets.plots import HeatMap, Plot
 from gemv_desktop.ui.widgets.table import Column, Table
+from gemv_desktop.ui.widgets.tabs import LazyTabs
 from gemv_desktop.workflow import overview
 from gemv_desktop.workflow.labels import describe_paragraph, label_aims
+
+_BEYOND_ANY_RESPONSE = 100  # σ
 
 
 class Charts(QWidget):
     def __init__(self, state: StoryState) -> None:
         super().__init__()
         self._state = state
-        self.drive = HeatMap("predicted drive by paragraph", "Paragraph", "σ")
-        self.checking = HeatMap("predicted drive on the checking model", "Paragraph", "σ")
-        self.match = HeatMap("match by paragraph", "Paragraph", "z")
-        self.course = Plot("predicted time course", "Time in the story (s)", "Predicted response (σ)")
-        self.course.add_legend()
-        self.balance, self.ranking = Table("balance"), Table("stories")
-        self.left, self.right = QTabWidget(), QTabWidget()
-        self._painters = {
-            self.drive: lambda: self._show_drive(self.drive, 0),
-            self.checking: lambda: self._show_drive(self.checking, 1),
-            self.course: self._show_course,
-            self.match: self._show_match,
-            self.balance: self._show_balance,
-            self.ranking: self._show_ranking,
-        }
-        names = ("Predicted drive", "On the checking model", "Time course", "Match", "Balance", "All stories")
-        for place, (name, chart) in enumerate(zip(names, self._painters, strict=True)):
-            (self.left if place < 2 else self.right).addTab(chart, name)
-        for heat_map in (self.drive, self.checking, self.match):
-            heat_map.cell_clicked.connect(self._choose_cell)
-        self.course.clicked.connect(
-            lambda seconds, _: state.select(
-                min(int(np.searchsorted(self._ends(), seconds)), len(state.story.paragraphs) - 1)
-            )
+        self.left = LazyTabs({"Predicted drive": lambda: self.drive, "On the checking model": lambda: self.checking})
+        self.right = LazyTabs(
+            {
+                "Time course": lambda: self.course,
+                "Match": lambda: self.match,
+                "Balance": lambda: self.balance,
+                "All stories": lambda: self.ranking,
+            }
         )
-        self.balance.chosen.connect(state.select)
-        self.ranking.chosen.connect(lambda item: state.session.select(story=state.stories[item].id, paragraph=None))
         self.setLayout(column(side_by_side((card(self.left), 1), (card(self.right), 1))))
         for changed in (state.story_changed, self.left.currentChanged, self.right.currentChanged):
             changed.connect(self._show)
+        self._ranked: list[int] = []  # the ids of the stories in the ranking
         self._drawn: object = None
         self._drawn_scores: object = None
+
+    @cached_property
+    def drive(self) -> HeatMap:
+        return self._heat_map("predicted drive by paragraph", "σ")
+
+    @cached_property
+    def checking(self) -> HeatMap:
+        return self._heat_map("predicted drive on the checking model", "σ")
+
+    @cached_property
+    def match(self) -> HeatMap:
+        return self._heat_map("match by paragraph", "z")
+
+    @cached_property
+    def course(self) -> Plot:
+        plot = Plot("predicted time course", "Time in the story (s)", "Predicted response (σ)")
+        plot.add_legend()
+        plot.clicked.connect(self._choose_time)
+        return plot
+
+    @cached_property
+    def balance(self) -> Table:
+        table = Table("balance")
+        table.chosen.connect(self._state.select)
+        return table
+
+    @cached_property
+    def ranking(self) -> Table:
+        table = Table("stories")
+        table.chosen.connect(lambda item: self._state.session.select(story=self._ranked[item], paragraph=None))
+        return table
+
+    def _heat_map(self, name: str, unit: str) -> HeatMap:
+        heat_map = HeatMap(name, "Paragraph", unit)
+        heat_map.cell_clicked.connect(self._choose_cell)
+        return heat_map
 
     def _show(self) -> None:
         """Only the charts in view, and not for each keystroke: they wait for the story's new scores."""
@@ -65,8 +88,14 @@ class Charts(QWidget):
         if subject != self._drawn or scores is None or scores is not self._drawn_scores:
             self._drawn, self._drawn_scores = subject, scores
             self.left.setTabVisible(1, scores is not None and len(scores.drive) > 1)
-            for own in tabs:
-                self._painters[own.currentWidget()]()
+            for work in (self.left.make_current, self._show_drive, self.right.make_current, self._show_right):
+                state.session.turns.add(self, work)
+
+    def _show_right(self) -> None:
+        (self._show_course, self._show_match, self._show_balance, self._request_ranking)[self.right.currentIndex()]()
+
+    def _choose_time(self, seconds: float) -> None:
+        self._state.select(min(int(np.searchsorted(self._ends(), seconds)), len(self._state.story.paragraphs) - 1))
 
     def _ends(self) -> Floats:
         return np.cumsum([text_seconds(text) for text in self._state.story.texts])
@@ -99,8 +128,9 @@ class Charts(QWidget):
         )
         heat_map.mark(self._aim_row(), self._state.position)
 
-    def _show_drive(self, heat_map: HeatMap, model: int) -> None:
-        scores = self._state.scores or self._state.older_scores
+    def _show_drive(self) -> None:
+        scores, model = self._state.scores or self._state.older_scores, self.left.currentIndex()
+        heat_map = self.checking if model else self.drive
         self._show_matrix(heat_map, scores.drive[model] if scores and model < len(scores.drive) else None)
 
     def _show_match(self) -> None:
@@ -113,13 +143,12 @@ class Charts(QWidget):
         state, row, ends, theme = self._state, self._aim_row(), self._ends(), colours()
         scores = state.scores or state.older_scores
         self.course.item.clear()
-        for position, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
-            is_own = row is not None and state.story.owned[row, position]
-            if is_own or position % 2:
-                brush = f"{theme.positive}38" if is_own else f"{theme.muted}18"
-                self.course.item.addItem(
-                    pg.LinearRegionItem((start, end), movable=False, brush=brush, pen=pg.mkPen(None))
-                )
+        shades = [f"{theme.muted}18" if position % 2 else "#00000000" for position in range(len(ends))]
+        for position in np.flatnonzero(state.story.owned[row]) if row is not None else ():
+            shades[position] = f"{theme.positive}38"
+        starts, tall = [0, *ends[:-1]], {"y0": -_BEYOND_ANY_RESPONSE, "y1": _BEYOND_ANY_RESPONSE}
+        bands = pg.BarGraphItem(x0=starts, x1=ends, brushes=shades, pen=pg.mkPen(None), **tall)
+        self.course.item.addItem(bands, ignoreBounds=True)
         if scores and row is not None and len(scores.row_times):
             name = html.escape(f"{label_aims(state.story.aims, state.targets)[row]}, its paragraphs shaded")
             self.course.item.plot(scores.row_times, scores.responses[:, row], pen=pen(theme.positive, 2), name=name)
@@ -159,12 +188,14 @@ class Charts(QWidget):
         )
         self.balance.mark(self._state.position)
 
-    def _show_ranking(self) -> None:
-        state = self._state
-        assert state.session.subject is not None
-        rows = [
-            overview.summarise_story(state.session.project, state.session.subject, story) for story in state.stories
-        ]
+    def _request_ranking(self) -> None:
+        session = self._state.session
+        assert session.subject is not None
+        reading = partial(overview.summarise_stories, session.project, session.subject, self._state.stories)
+        session.read(reading, self._show_ranking, self)
+
+    def _show_ranking(self, rows: list[overview.StorySummary]) -> None:
+        self._ranked = [own.story.id for own in rows]
         drives = np.array([own.drive for own in rows])
         self.ranking.fill(
             [
@@ -179,4 +210,4 @@ class Charts(QWidget):
                 Column("Flags", [own.flagged for own in rows], "d", 54),
             ]
         )
-        self.ranking.mark([own.id for own in state.stories].index(state.story.id))
+        self.ranking.mark(self._ranked.index(story) if (story := self._state.story.id) in self._ranked else None)

@@ -16,6 +16,7 @@ from gemv_desktop.arrays import Floats
 from gemv_desktop.ui.theme import colours
 from gemv_desktop.ui.widgets import asking
 from gemv_desktop.ui.widgets.basic import column, tip
+from gemv_desktop.ui.widgets.pens import pen
 from gemv_desktop.ui.widgets.pictures import save_picture
 
 _LABEL_PIXELS = 11
@@ -127,7 +128,7 @@ class Bars(Plot):
         ends = np.concatenate([lengths, [-0.1, 0.5], [] if marks is None else np.nan_to_num(marks)])
         if marks is not None:
             ys = (rows[:, None] + [-0.42, 0.42]).ravel()
-            self.item.plot(np.repeat(marks, 2), ys, connect="pairs", pen=pg.mkPen(theme.text, width=1.5))
+            self.item.plot(np.repeat(marks, 2), ys, connect="pairs", pen=pen(theme.text, 1.5))
         spacing = next((own for own in (0.5, 1, 2, 5) if np.ptp(ends) <= 3 * own), 10)
         self.item.getAxis("bottom").setTickSpacing(spacing, spacing)
         self.item.setXRange(ends.min(), ends.max(), padding=0.05)
@@ -150,7 +151,7 @@ class HeatMap(Plot):
         self._image = pg.ImageItem(axisOrder="row-major")
         self._dots = pg.ScatterPlotItem(size=4, pen=None, brush=theme.text)
         self._cursor = QGraphicsPathItem()
-        self._cursor.setPen(pg.mkPen(theme.accent, width=2))
+        self._cursor.setPen(pen(theme.accent, 2))
         for part in (self._image, self._dots, self._cursor):
             self.item.addItem(part)
         colour_map = pg.ColorMap([0, 0.5, 1], [theme.negative, theme.window, theme.positive])
