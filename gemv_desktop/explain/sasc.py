@@ -1,6 +1,5 @@
 """Summarise and score: from what drives a target's model to an explanation in words."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,9 +16,9 @@ from gemv_desktop.progress import Progress
 TOP_NGRAMS = 50
 TOP_WORDS = 200  # the best few are summarised; stories draw on them all
 CANDIDATES = 5
-_SMALL_MODEL_SAMPLES = 4  # a small model is often wrong, but its samples of one prompt cost almost nothing
-# Ten phrases from a small model give a noisy score, so coverage and agreement count beside it.
-_SCORE_WEIGHT, _VOTE_WEIGHT = 0.03, 0.125
+_SMALL_MODEL_DRAWS = 6  # of each kind of view: a small model is often wrong, but not in the same way each time
+# Ten phrases from a small model give a noisy score, so coverage and the LLM's consensus count beside it.
+_SCORE_WEIGHT = 0.03
 _WORDS_TO_COVER = 100
 
 
@@ -70,11 +69,12 @@ def explain(
         unrelated = {text: scorer.unrelated_phrases(text) for text in texts}
     rankings = []
     for clue, counts, shortlist in zip(clues, votes, shortlists, strict=True):
-        candidates = []
-        for text, coverage in shortlist.items():
-            score = scorer.score(clue.model, related[text], unrelated[text], clue.directions[clue.model])
-            candidates.append(Candidate(text, counts[text], coverage, float(score[0]), related[text]))
-        rankings.append(sorted(candidates, key=(lambda found: found.score) if plain else _merit, reverse=True))
+        merits = []
+        for text, (coverage, promise) in shortlist.items():
+            score = float(scorer.score(clue.model, related[text], unrelated[text], clue.directions[clue.model])[0])
+            merit = score if plain else promise + _SCORE_WEIGHT * score
+            merits.append((merit, Candidate(text, counts[text], coverage, score, related[text])))
+        rankings.append([candidate for _, candidate in sorted(merits, key=lambda pair: -pair[0])])
     winners = sorted({ranking[0].text for ranking in rankings if ranking})
     fresh = _phrases(winners, scorer, chat, seed + 1, progress, 0.15 * units)
     return [
@@ -95,47 +95,47 @@ def judge(
     return Finding(text, candidates, phrases, scores)
 
 
-def summary_requests(clue: Clues, seed: int, plain: bool, samples: int) -> list[Request]:
+def summary_requests(clue: Clues, seed: int, plain: bool, is_small: bool) -> list[Request]:
     random = np.random.default_rng(seed)
 
     def some(items: Sequence[str], count: int) -> list[str]:
         return [items[index] for index in random.permutation(len(items))[:count]]
 
+    def best_first(items: Sequence[str], count: int) -> list[str]:
+        return sorted(some(items, count), key=items.index)
+
     if plain:
         return [summary_request("plain_summary", some(clue.ngrams, 30), seed + n, 0.7) for n in range(CANDIDATES)]
-    views = [
-        ("summarise_words", list(clue.words[:8])),
-        ("summarise_words", list(clue.words[:20])),
-        ("kind_of_words", some(clue.words[:60], 15)),
-        ("summarise_phrases", list(clue.ngrams[:12])),
-        ("kind_of_phrases", some(clue.ngrams, 12)),
-    ]
-    return [
-        summary_request(prompt, items, int(random.integers(1 << 31)), temperature=1.0 if sample else 0.0)
-        for prompt, items in views
-        for sample in range(samples)
-    ]
+    if is_small:  # asked what words have in common, it would often just repeat one of them
+        views = _SMALL_MODEL_DRAWS * [("kind_of_words", clue.words[:40], 10), ("kind_of_phrases", clue.ngrams, 8)]
+    else:
+        views = [
+            ("summarise_words", clue.words[:8], 8),
+            ("summarise_words", clue.words[:20], 20),
+            ("kind_of_words", clue.words[:60], 15),
+            ("summarise_phrases", clue.ngrams[:12], 12),
+            ("kind_of_phrases", clue.ngrams, 12),
+        ]
+    return [summary_request(prompt, best_first(items, count), seed, 0.0) for prompt, items, count in views]
 
 
 def _summarise(
     clues: Sequence[Clues], chat: ChatModel, seed: int, plain: bool, progress: Progress, units: float
 ) -> list[Counter[str]]:
-    requests = [summary_requests(clue, seed, plain, _SMALL_MODEL_SAMPLES if chat.is_small else 1) for clue in clues]
+    requests = [summary_requests(clue, seed, plain, chat.is_small) for clue in clues]
     replies = iter(ask(chat, [request for own in requests for request in own], progress, units))
     return [Counter(text for _ in own if (text := read_explanation(next(replies)))) for own in requests]
 
 
-def _shortlist(clue: Clues, votes: Counter[str], scorer: Scorer) -> dict[str, float]:
-    """The most promising candidates, with their coverage."""
+def _shortlist(clue: Clues, votes: Counter[str], scorer: Scorer) -> dict[str, tuple[float, float]]:
+    """The most promising candidates, each with its coverage and its promise."""
     if not votes:
         return {}
-    coverage = dict(zip(votes, scorer.coverage(list(votes), clue.words[:_WORDS_TO_COVER]).tolist(), strict=True))
-    ranked = sorted(votes, key=lambda text: coverage[text] + _VOTE_WEIGHT * math.log(votes[text]), reverse=True)
-    return {text: coverage[text] for text in ranked[:CANDIDATES]}
-
-
-def _merit(candidate: Candidate) -> float:
-    return candidate.coverage + _SCORE_WEIGHT * candidate.score + _VOTE_WEIGHT * math.log(candidate.votes)
+    texts = list(votes)
+    coverage = scorer.coverage(texts, clue.words[:_WORDS_TO_COVER])
+    promise = coverage + scorer.agreement(votes)
+    best = np.argsort(-promise, kind="stable")[:CANDIDATES]
+    return {texts[index]: (float(coverage[index]), float(promise[index])) for index in best}
 
 
 def _phrases(

@@ -1,6 +1,6 @@
 """How well an explanation accounts for a target, according to the encoding models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from gemv_desktop.explain.asking import PHRASES
 from gemv_desktop.explain.lexicon import Embed, Lexicon
 
 SAME_MEANING = 0.7  # relevance of one explanation to another
-_FULLY_COVERED = 2.0
+_RANK_OFFSET = 10  # the word at this rank counts half as much as the best
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,17 @@ class Scorer:
         return [self.lexicon.ngrams[index] for index in chosen]
 
     def coverage(self, explanations: Sequence[str], words: Sequence[str]) -> Floats:
-        """(explanations,): how relevant a target's top words are to each, in deviations of the whole vocabulary.
-
-        A word counts only so much, or a narrow label would win on the few words that are its synonyms.
-        """
-        topics = self.embed(explanations)
+        """(explanations,): how relevant a target's words, best first, are to each, in deviations of the vocabulary."""
+        # Bare, a label is closest to its own synonyms, and one member of a kind would beat the name of the kind.
+        topics = self.embed([f"words about {text}" for text in explanations])
         usual = self.word_meanings @ topics.T
         relevance = (self.embed(words) @ topics.T - usual.mean(axis=0)) / usual.std(axis=0)
-        return np.asarray(np.minimum(relevance, _FULLY_COVERED).mean(axis=0))
+        return np.asarray(np.average(relevance, axis=0, weights=1 / (np.arange(len(words)) + _RANK_OFFSET)))
+
+    def agreement(self, votes: Mapping[str, int]) -> Floats:
+        """(explanations,): the mean relevance of all the LLM's answers to each, so that synonyms pool their votes."""
+        meanings = self.embed(list(votes))
+        return np.asarray(meanings @ np.average(meanings, axis=0, weights=list(votes.values())))
 
     def says_the_same(self, explanation: str, others: Sequence[str]) -> bool:
         return bool((self.embed(others) @ self.embed([explanation])[0] > SAME_MEANING).any())

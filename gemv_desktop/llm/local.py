@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -66,7 +66,10 @@ class LocalChat:
     def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
         prompt_of, favoured_of, runs_of = cache(self._prompt), cache(self._single_tokens), cache(self._runs)
         prompts, finished = [prompt_of(replace(request, seed=0)) for request in requests], set()
-        order = sorted(range(len(requests)), key=prompts.__getitem__)  # alike prompts share a batch
+        # Alike prompts share a batch. For a short reply, reading is the cost, so all of a batch must begin alike.
+        groups: dict[object, list[int]] = {}
+        for index in sorted(range(len(requests)), key=prompts.__getitem__):
+            groups.setdefault(requests[index].one_line and requests[index].messages[:-1], []).append(index)
 
         def begin(index: int) -> _Answer:
             request = requests[index]
@@ -79,16 +82,18 @@ class LocalChat:
             finished.add(index)
             on_reply(index, reply)
 
-        def generate(batch: slice) -> None:
+        def generate(group: list[int], batch: slice) -> None:
             """A batch that ran out of memory comes again in halves, without the replies that it had finished."""
-            if answers := [begin(index) for index in order[batch] if index not in finished]:
+            if answers := [begin(index) for index in group[batch] if index not in finished]:
                 self._generate(answers, finish, progress)
 
         longest = max(
             (len(own) + request.max_tokens for own, request in zip(prompts, requests, strict=True)), default=1
         )
         cached = 2 * self._config.num_hidden_layers * self._config.hidden_size * self._model.dtype.itemsize
-        list(in_batches(len(order), fitting_size(_BATCH[self._is_gpu], longest * cached, self._model.device), generate))
+        size = fitting_size(_BATCH[self._is_gpu], longest * cached, self._model.device)
+        for group in groups.values():
+            list(in_batches(len(group), size, partial(generate, group)))
 
     def _runs(self, text: str) -> set[tuple[int, ...]]:
         tokens = self._tokenizer.encode(f" {text}", add_special_tokens=False)
