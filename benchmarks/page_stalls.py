@@ -16,7 +16,7 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 import numpy as np
 from event_loop import run_until, settle
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QTabWidget
 
 from gemv_desktop.datasets.space import Grid
 from gemv_desktop.project.codec import pack
@@ -71,8 +71,8 @@ def measure(project: Project, is_idle: bool) -> None:
         session.start(Step.STORIES, write, str)
         stall = run_until(lambda: session.jobs.current.progress.status().fraction)[1]
         print(f"Loading torch and the models: {stall * 1e3:.0f} ms")
-    for step in (Step.MODEL, Step.EXPLAIN, Step.STORIES, Step.SCAN, Step.RESULTS):
-        timed(f"{step}, first opened", lambda step=step: session.select(step=step))
+    for step in Step:
+        timed(f"{step}, opened", lambda step=step: session.select(step=step))
         timed(f"{step}, after a change", session.changed.emit)
         if step in (Step.MODEL, Step.EXPLAIN):
             viewer = window.page.brain if step is Step.MODEL else window.page.cortex
@@ -83,6 +83,12 @@ def measure(project: Project, is_idle: bool) -> None:
             timed(f"{step}, every voxel listed", window.page.list.unexplained.toggle)
             session.select(voxel=None)
             timed(f"{step}, a rejection", window.page.evidence.reject_button.click)
+        if step is Step.STORIES:
+            timed(f"{step}, an approval", window.page.panel.approve_button.click)
+            timed(f"{step}, a keystroke", lambda: window.page.panel.editor.insertPlainText("And "))
+        for tabs in window.page.findChildren(QTabWidget):
+            for index in sorted(set(range(tabs.count())) - {tabs.currentIndex()}):
+                timed(f"{step}, {tabs.tabText(index)}", partial(tabs.setCurrentIndex, index))
     assert is_idle or session.jobs.current, session.problems
     window.close()
 

@@ -5,6 +5,7 @@ Points are (x, y) in pixels from the top left corner, so the centre of the first
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,7 @@ class Sheet:
         """Width and height."""
         return self.columns.shape[1], self.columns.shape[0]
 
+    @cached_property
     def backdrop(self) -> Colours:
         table = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 4, axis=1)
         table[1:, 3] = 255
@@ -47,7 +49,7 @@ class Sheet:
 
     def picture(self, colours: Colours) -> Colours:
         overlay = self.overlay(colours)
-        return np.where(overlay[..., 3:] > 0, overlay, self.backdrop())
+        return np.where(overlay[..., 3:] > 0, overlay, self.backdrop)
 
     def column_at(self, x: float, y: float) -> int | None:
         width, height = self.size

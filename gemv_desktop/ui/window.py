@@ -30,6 +30,8 @@ class Window(QMainWindow):
         self.session = Session(self)
         self.resize(1280, 800)
         self._shown: Selection | None = None
+        self._unseen: Page | None = None
+        self._wants_focus = False
         self._project: Project | None = None  # the one that the pages were made for
         self._subject = ""  # likewise
         # Several changes in a row cost one refresh, and it happens outside the widget that caused them.
@@ -71,24 +73,35 @@ class Window(QMainWindow):
         self.raise_()
 
     def refresh(self) -> None:
+        """A new page is made, styled, filled and shown in four turns of the event loop, since each is long enough."""
         session = self.session
         self.refresh_timer.stop()
         self._drop_stale_pages()
         if self.isVisible() and self._page_step not in self._pages:
-            self.page.ensurePolished()  # making a page and filling it are too much for one turn of the event loop
-            self.refresh_timer.start()
+            self._unseen = self.page
+            session.turns.add(self.page, self.page.ensurePolished)
+            session.turns.add(self, self.refresh)
             return
-        is_other_step = self._shown is None or self._shown.step is not session.selection.step
+        self._wants_focus |= self._shown is None or self._shown.step is not session.selection.step
         self._shown = session.selection
         self.setWindowTitle(f"{session.project.path.name} – GEM-V Desktop" if session.has_project else "GEM-V Desktop")
-        self._stack.setCurrentWidget(self.page)
         try:
             self.rail.refresh()
             self.page.refresh()
         except UserError as error:
             self.page.report(error)
-        if is_other_step and not self.rail.steps.hasFocus():
-            self.page.take_focus()
+        finally:
+            if self.page is self._unseen:
+                session.turns.add(self, self._reveal)
+            else:
+                self._reveal()
+
+    def _reveal(self) -> None:
+        if self._shown and self._shown.step is self.session.selection.step:  # or another page is on its way
+            self._stack.setCurrentWidget(self.page)
+            if self._wants_focus and not self.rail.steps.hasFocus():
+                self.page.take_focus()
+            self._unseen, self._wants_focus = None, False
 
     def set_theme(self, name: str) -> None:
         self.session.leaving.emit()
@@ -132,7 +145,7 @@ class Window(QMainWindow):
     def _follow_selection(self) -> None:
         selection, shown = self.session.selection, self._shown
         is_same_page = shown and (shown.step, shown.subject) == (selection.step, selection.subject)
-        if not is_same_page or self.refresh_timer.isActive():
+        if not is_same_page or self._unseen or self.refresh_timer.isActive():
             self.refresh()
         else:
             self.page.follow_selection()

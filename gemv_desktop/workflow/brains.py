@@ -120,12 +120,10 @@ def _anatomy(source: tuple[Any, ...], _region_checksums: tuple[tuple[str, int], 
     # Lines are shown only where they are true of the project's region of that name.
     lines = {name: own for name, own in lines.items() if np.array_equal(regions.get(name, ()), drawn.get(name, ()))}
     others = {name: voxels for name, voxels in regions.items() if name not in lines}
-    return replace(
-        bare,
-        regions=regions,
-        slicer=Slicer(bare.space, regions, backdrop) if isinstance(bare.space, Grid) else None,
-        flat_sheet=bare.flatmap.sheet(lines, others) if bare.flatmap else None,
-    )
+    slicer = Slicer(bare.space, regions, backdrop) if isinstance(bare.space, Grid) else None
+    flat_sheet = bare.flatmap.sheet(lines, others) if bare.flatmap else None
+    _ = flat_sheet and flat_sheet.backdrop  # here, off the window's thread
+    return replace(bare, regions=regions, slicer=slicer, flat_sheet=flat_sheet)
 
 
 @lru_cache(maxsize=2)

@@ -66,7 +66,7 @@ class Canvas(QWidget):
         """The zoom stays while the size of the sheet does."""
         earlier, self.sheet = self.sheet, sheet
         if sheet is not earlier:
-            self._backdrop.setImage(sheet.backdrop(), autoLevels=False)
+            self._backdrop.setImage(sheet.backdrop, autoLevels=False)
             self._outlines.setPen(pen((25, 25, 25, 200)) if crosshair is None else pen((255, 255, 255, 150)))
             self._outlines.setData(*sheet.outlines.T)
         if earlier is None or earlier.columns.shape != sheet.columns.shape:

@@ -1,8 +1,8 @@
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QTabWidget
+from PySide6.QtWidgets import QWidget
 
 from gemv_desktop.errors import UserError
 from gemv_desktop.project.checks import load_checks
@@ -17,11 +17,19 @@ from gemv_desktop.ui.page import Empty, Page, Remedy
 from gemv_desktop.ui.session import Session
 from gemv_desktop.ui.widgets.basic import button, card, column, label, panel, row, side_by_side, stacked, tip
 from gemv_desktop.ui.widgets.table import Column, Table
+from gemv_desktop.ui.widgets.tabs import LazyTabs
 from gemv_desktop.workflow import demo, importing, locating
 from gemv_desktop.workflow.importing import Edit
 from gemv_desktop.workflow.preferences import LlmChoice
 from gemv_desktop.workflow.run_tables import LEFT_OUT, TEST, Overview, overview
 from gemv_desktop.workflow.steps import Step
+
+_TIMING_HINT = "Responses follow word rate, so each run should peak in the shaded band."
+_LENGTH_HINT = "A story far from the others may have the wrong transcript."
+
+
+def _captioned(plot: QWidget, text: str) -> QWidget:
+    return panel(column(label(text, "muted", wrap=True), plot), margin=4)
 
 
 class DataPage(Page):
@@ -45,12 +53,15 @@ class DataPage(Page):
         self.hold_button = button("", self._toggle_held_out, hint="Test stories measure a model and never train it")
         self.offset_button = button("", self._apply_own_offset, role="primary")
         self.correct_button = button("Correct…", self._correct, hint="Pairing, TR, the story's start and more")
-        self.timing, self.lengths, self.tabs = TimingPlot(), LengthPlot(), QTabWidget()
-        for plot, name, text in (
-            (self.timing, "Timing", "Responses follow word rate, so each run should peak in the shaded band."),
-            (self.lengths, "Words against responses", "A story far from the others may have the wrong transcript."),
-        ):
-            self.tabs.addTab(panel(column(label(text, "muted", wrap=True), plot), margin=4), name)
+        self.timing = TimingPlot()
+        self.tabs = LazyTabs(
+            {
+                "Timing": lambda: _captioned(self.timing, _TIMING_HINT),
+                "Words against responses": lambda: _captioned(self.lengths, _LENGTH_HINT),
+            }
+        )
+        self.tabs.make_current()
+        self.tabs.currentChanged.connect(self._show_lengths)
         self._folder = label(role="muted")
         self._folder.setMinimumWidth(1)
         right = stacked((card(label("Subjects", "heading"), self.subjects, self._folder), 2), (card(self.tabs), 4))
@@ -58,6 +69,10 @@ class DataPage(Page):
         layout = column(self.figures, side_by_side((card(heading, self.list), 11), (right, 6)))
         layout.setStretch(1, 1)
         self.set_content(panel(layout))
+
+    @cached_property
+    def lengths(self) -> LengthPlot:
+        return LengthPlot()
 
     def load(self) -> Empty | None:
         session, subject = self.session, self.session.subject
@@ -120,7 +135,11 @@ class DataPage(Page):
             ]
         )
         self.subjects.mark(subjects.index(subject))
-        self.lengths.show_subject(subject)
+        self._show_lengths()
+
+    def _show_lengths(self) -> None:
+        if self.tabs.currentIndex() and self.session.subject:
+            self.lengths.show_subject(self.session.subject)
 
     def _show_overview(self, made_from: object, found: Overview | None) -> None:
         self._shown, self._overview = made_from, found
