@@ -22,6 +22,7 @@ from gemv_desktop.datasets.space import Grid
 from gemv_desktop.project.codec import pack
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.spaces import save_space
+from gemv_desktop.project.stories import load_stories
 from gemv_desktop.stories.recipe import Recipe
 from gemv_desktop.ui.app import open_window
 from gemv_desktop.workflow import preferences, writing
@@ -67,9 +68,10 @@ def measure(project: Project, is_idle: bool) -> None:
     timed("Opening the project", lambda: session.open_file(project.path))
     if not is_idle:
         session.select_subject("virtual")
-        write = partial(writing.write_stories, project, "virtual", Recipe(seed=1000), 3, preferences.LlmChoice())
+        recipe = Recipe(seed=1000, targets=[aim.target for aim in load_stories(project)[0].aims])
+        write = partial(writing.write_stories, project, "virtual", recipe, 3, preferences.LlmChoice())
         session.start(Step.STORIES, write, str)
-        stall = run_until(lambda: session.jobs.current.progress.status().fraction)[1]
+        stall = run_until(lambda: not session.jobs.current or session.jobs.current.progress.status().fraction)[1]
         print(f"Loading torch and the models: {stall * 1e3:.0f} ms")
     for step in Step:
         timed(f"{step}, opened", lambda step=step: session.select(step=step))

@@ -64,7 +64,7 @@ class Sheet:
 
 def _look_up(table: Colours, indices: NDArray[np.integer]) -> Colours:
     """Four bytes at a time, which is several times faster than indexing rows."""
-    return table.view(np.uint32).ravel().take(indices).view(np.uint8).reshape(*indices.shape, 4)
+    return np.asarray(table.view(np.uint32).ravel()[indices]).view(np.uint8).reshape(*indices.shape, 4)
 
 
 def fill_outlines(outlines: Sequence[Floats], shape: tuple[int, ...]) -> NDArray[np.bool_]:

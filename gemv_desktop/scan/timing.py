@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,6 +48,7 @@ def word_seconds(words: Sequence[str]) -> Floats:
     return np.asarray(np.minimum(_BASE_SECONDS + _LETTER_SECONDS * letters, _LONGEST_SECONDS))
 
 
+@lru_cache(maxsize=4096)  # the window shows every story's length after each change
 def text_seconds(text: str) -> float:
     return float(word_seconds(spoken_words(text)).sum())
 

@@ -36,7 +36,7 @@ def run_app(project: Project | None, demo_llm: LlmChoice | None = None, path: Pa
     return app.exec()
 
 
-def _import_ahead(progress: Progress) -> None:
+def import_pages(progress: Progress) -> None:
     """So that no page waits for it when first opened. Importing them must make no Qt object."""
     for step in Step:
         progress.check()
@@ -51,7 +51,7 @@ def open_window(project: Project | None) -> Window:
     if project:
         window.session.open(project)
     window.show()
-    QTimer.singleShot(0, window, lambda: window.session.upkeep.submit(Job(_import_ahead)))
+    QTimer.singleShot(0, window, lambda: window.session.upkeep.submit(Job(import_pages)))
     return window
 
 

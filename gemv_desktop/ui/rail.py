@@ -49,7 +49,7 @@ class Rail(QFrame):
 
     def refresh(self) -> None:
         session = self._session
-        self._request_states()
+        session.turns.add(self, self._request_states)  # after the page, which it would slow down
         self._show_states()
         refill(self.subjects, {own.name: own.name for own in session.subjects}, session.selection.subject)
         self._subject_field.setVisible(bool(session.subjects))

@@ -35,9 +35,10 @@ def key_phrases(evidence: stored.Evidence, story: Story) -> list[str]:
     return [pool[index] for index in np.random.default_rng(story.recipe.seed).permutation(len(pool))[:KEY_PHRASES]]
 
 
-def key_phrases_present(project: Project, story: Story, paragraph: Paragraph) -> tuple[list[str], list[str]]:
+def key_phrases_present(
+    project: Project, story: Story, paragraph: Paragraph, explanations: Sequence[stored.Explanation]
+) -> tuple[list[str], list[str]]:
     """The paragraph's key phrases, and those whose last word, which is what drives, is in its text."""
-    explanations = stored.load_explanations(project, story.subject)
     wanted = [
         phrase for aim in paragraph.aims for phrase in key_phrases(evidence_of(project, explanations, aim), story)
     ]

@@ -17,7 +17,7 @@ from gemv_desktop.workflow.chat import Usage
 from gemv_desktop.workflow.explaining import Method, Senses
 from gemv_desktop.workflow.fit_costs import FitEstimate, fit_cost
 from gemv_desktop.workflow.fitting import default_models
-from gemv_desktop.workflow.planning import plan_writing
+from gemv_desktop.workflow.planning import NEUTRAL, stories_to_write, story_units
 
 _TOKENS_A_SECOND = 3.4  # of story
 _PROMPT_TOKENS = 48  # asking for one paragraph
@@ -31,19 +31,20 @@ def estimate_explaining(targets: int, method: Method) -> Usage:
     """For a server. Each candidate is asked for and then given test phrases, and the winner gets fresh ones."""
     targets *= {None: 1, Senses.MODELS: 2, Senses.NGRAMS: 1 + SENSES}[method.senses]
     summaries, phrase_lists = CANDIDATES * targets, (CANDIDATES + 1) * targets
-    return Usage(summaries + phrase_lists, 350 * summaries + 150 * phrase_lists, 5 * summaries + 45 * phrase_lists)
+    return Usage(summaries + phrase_lists, 420 * summaries + 150 * phrase_lists, 5 * summaries + 45 * phrase_lists)
 
 
 def estimate_writing(project: Project, subject: str, recipe: Recipe, count: int) -> Usage:
-    unfinished, plans = plan_writing(project, subject, recipe, count)
+    unfinished, fresh = stories_to_write(project, subject, count)
     costs = [
         _paragraph_cost(story.recipe, position, bool(own.aims))
         for story in unfinished
         for position, own in enumerate(story.paragraphs)
         if not own.version
     ]
-    for own, units in plans:
-        costs += [_paragraph_cost(own, position, bool(aims)) for position, aims in enumerate(chain(*units))]
+    if fresh:
+        paragraphs = chain(NEUTRAL, *story_units(project, subject, recipe)[0], NEUTRAL)
+        costs += fresh * [_paragraph_cost(recipe, position, bool(aims)) for position, aims in enumerate(paragraphs)]
     return sum(costs, Usage())
 
 

@@ -61,13 +61,18 @@ def aim_similarity(project: Project, subject: str, aims: Sequence[Aim]) -> Float
 
 
 def plan_writing(project: Project, subject: str, recipe: Recipe, count: int) -> tuple[list[Story], list[Plan]]:
-    """The unfinished stories, which count towards `count`, and plans for the rest, with seeds up from the recipe's."""
+    """The unfinished stories, and plans for the rest, with seeds up from the recipe's."""
+    unfinished, fresh = stories_to_write(project, subject, count)
+    return unfinished, _plan_stories(project, subject, recipe, fresh) if fresh else []
+
+
+def stories_to_write(project: Project, subject: str, count: int) -> tuple[list[Story], int]:
+    """The unfinished ones, which count towards `count`, and the number of new ones."""
     if not 0 <= count <= MAX_COUNT:
         raise UserError(f"Cannot write {count} stories. Ask for between 1 and {MAX_COUNT}.")
     interrupted = project.setting(f"{_UNDER_WAY} {subject}", [])
     unfinished = [story for story in load_stories(project, subject) if not story.is_written or story.id in interrupted]
-    fresh = count - len(unfinished)
-    return unfinished, _plan_stories(project, subject, recipe, fresh) if fresh > 0 else []
+    return unfinished, max(count - len(unfinished), 0)
 
 
 def mark_under_way(project: Project, subject: str, stories: Sequence[int]) -> None:
@@ -75,7 +80,8 @@ def mark_under_way(project: Project, subject: str, stories: Sequence[int]) -> No
     project.save_setting(f"{_UNDER_WAY} {subject}", stories)
 
 
-def _plan_stories(project: Project, subject: str, recipe: Recipe, count: int) -> list[Plan]:
+def story_units(project: Project, subject: str, recipe: Recipe) -> tuple[list[Unit], list[tuple[int, int]]]:
+    """What each story holds, in no order yet, and the targets to keep apart."""
     require_fits(project, subject)
     check_templates(recipe.templates)
     aims = [aim for aim in aims_for(project, subject, recipe.design) if aim.target in (recipe.targets or [aim.target])]
@@ -87,6 +93,11 @@ def _plan_stories(project: Project, subject: str, recipe: Recipe, count: int) ->
     similarity = aim_similarity(project, subject, aims) if aims else np.zeros((0, 0))
     units = design_units(recipe.design, aims, similarity)
     apart = [] if recipe.design in (Design.PAIRS, Design.PATTERN) else pairs_to_keep_apart(aims, similarity)
+    return units, apart
+
+
+def _plan_stories(project: Project, subject: str, recipe: Recipe, count: int) -> list[Plan]:
+    units, apart = story_units(project, subject, recipe)
     earlier = [_units_of(story) for story in load_stories(project, subject)]
     plans = []
     for seed in range(recipe.seed, recipe.seed + count):

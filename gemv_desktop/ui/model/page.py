@@ -29,6 +29,7 @@ class ModelPage(Page):
         super().__init__(session)
         self._fits: list[Fit] = []
         self._settings_of: object = None  # the project and fits that the settings were filled from
+        self._voxels_of: object = None  # likewise for the table and the histogram
         self.settings, self._estimate = ModelSettings(), label(role="muted", wrap=True)
         self.settings.changed.connect(self._request_estimate)
         self.fit_button = button("Fit", self._fit, "play", hint="Fit every subject with the models in the settings")
@@ -80,7 +81,9 @@ class ModelPage(Page):
         self.summary.setText(
             f"Mean test r {' and '.join(means)}; {above:,} of {subject.voxels:,} voxels above {_PREDICTED}"
         )
-        self._show_voxels(stability)
+        if self._voxels_of != (shown := (project, [fit.id for fit in self._fits], stability is None)):
+            self._voxels_of = shown
+            self._show_voxels(stability)
         self.brain.show_maps(list(maps.model_maps(self._fits, stability).values()))
         return None
 

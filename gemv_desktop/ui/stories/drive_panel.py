@@ -73,7 +73,9 @@ class DrivePanel(QWidget):
         self.facts["Steering model"].setText(_mean(drives[0, own], "+.2f", "" if has_quick else mark))
         self.facts["Checking model"].setText(_mean(drives[1, own], "+.2f", mark))
         self.facts["Match"].setText(_mean(match, ".0%", mark))
-        wanted, present = briefing.key_phrases_present(state.session.project, state.story, paragraph)
+        wanted, present = briefing.key_phrases_present(
+            state.session.project, state.story, paragraph, state.explanations
+        )
         self.facts["Key phrases"].setText(f"{len(present)} of {len(wanted)}" if wanted else "–")
         self.facts["Key phrases"].setToolTip(
             tip("\n".join(f"{'✓' if phrase in present else '–'} {phrase}" for phrase in wanted))

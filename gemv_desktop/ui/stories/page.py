@@ -6,7 +6,7 @@ from PySide6.QtGui import QIcon
 
 from gemv_desktop.progress import describe_minutes
 from gemv_desktop.project.stories import Story
-from gemv_desktop.project.targets import Verdict, load_explanations
+from gemv_desktop.project.targets import Verdict
 from gemv_desktop.scan.timing import text_seconds
 from gemv_desktop.ui.page import Empty, Page
 from gemv_desktop.ui.session import Session
@@ -111,11 +111,11 @@ class StoriesPage(Page):
     def load(self) -> Empty | None:
         session, state = self.session, self.state
         self.settings.refresh()
-        explanations = load_explanations(session.project, session.selection.subject)
-        self._paste_button.setVisible(bool(explanations))
+        has_story = state.reload()
+        self._paste_button.setVisible(bool(state.explanations))
         self.write_button.setEnabled(session.running_step is not self.step)
-        if not state.reload():
-            if not any(own.status is Verdict.ACCEPTED for own in explanations):
+        if not has_story:
+            if not any(own.status is Verdict.ACCEPTED for own in state.explanations):
                 return self.needs(Step.EXPLAIN, "accepted explanations")
             text = (
                 f"{session.preferences.llm()} writes a paragraph for each accepted explanation, "

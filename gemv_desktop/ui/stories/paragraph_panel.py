@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QWidget
 
 from gemv_desktop.errors import UserError
 from gemv_desktop.project.stories import Story, load_story, load_versions
-from gemv_desktop.project.targets import load_explanations
 from gemv_desktop.scan.timing import text_seconds
 from gemv_desktop.stories.recipe import Mode
 from gemv_desktop.ui.session import Session
@@ -191,7 +190,7 @@ class ParagraphPanel(QWidget):
         elif state.quick and state.quick[0] == position:
             self.editor.show_effects(state.quick[2])
         notes = list(state.flags[position])
-        if is_outdated(state.paragraph, load_explanations(self._session.project, state.story.subject)):
+        if is_outdated(state.paragraph, state.explanations):
             notes.append("Its explanation has been changed or rejected since; Assign targets brings it up to date.")
         self.flags.say(" ".join([*notes, state.problem]).strip())
 

@@ -11,7 +11,7 @@ from gemv_desktop.arrays import Floats
 from gemv_desktop.errors import UserError
 from gemv_desktop.explain.targets import Target
 from gemv_desktop.project.stories import Paragraph, Story, Version, discard_version, load_stories, load_story
-from gemv_desktop.project.targets import load_targets
+from gemv_desktop.project.targets import Explanation, load_explanations, load_targets
 from gemv_desktop.ui.jobs import Job
 from gemv_desktop.ui.session import Edit, Session
 from gemv_desktop.workflow import editing, scoring
@@ -45,6 +45,7 @@ class StoryState(QObject):
         self.quick: tuple[int, Floats, Floats] | None = None  # a position, its drive and its words' effects
         self.flags: list[list[str]] = []
         self.targets: dict[int, Target] = {}
+        self.explanations: list[Explanation] = []
         self.problem = ""  # why it cannot be scored
         self._layout: object = None
         self._asked: object = None
@@ -70,6 +71,7 @@ class StoryState(QObject):
     def reload(self) -> bool:
         """Returns whether there is a story."""
         self.stories = load_stories(self.session.project, self.session.selection.subject)
+        self.explanations = load_explanations(self.session.project, self.session.selection.subject)
         if self.stories:
             self.targets = load_targets(self.session.project, self.session.selection.subject)
             self.follow_selection(always=True)
