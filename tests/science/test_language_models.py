@@ -1,5 +1,7 @@
 """Features and local generation against plain transformers calls, on tiny random models."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -147,6 +149,30 @@ def test_a_reply_depends_on_its_seed_and_not_on_its_batch(chat):
     replies = ask(chat, requests, Progress())
     assert replies == [ask(chat, [request], Progress())[0] for request in requests]
     assert len({reply.text[:6] for reply in replies}) == 5
+
+
+def test_worked_examples_are_read_once_whatever_else_is_asked(chat):
+    examples = [(("user", " ".join(WORDS[start : start + 12])), ("assistant", "we")) for start in (0, 12)]
+    requests = [Request((*own, ("user", word)), 0, 1, one_line=True) for own in examples for word in WORDS[:10]]
+    read = []
+    chat._model.get_input_embeddings().register_forward_hook(lambda _, tokens, __: read.append(tokens[0].numel()))
+    replies = ask(chat, requests, Progress())
+    assert sum(read) < 0.5 * sum(reply.prompt_tokens for reply in replies)
+
+
+def test_models_are_freed_without_a_collection(tmp_path, tokenizer):
+    """The window never collects what was alive during an import, and loading a model imports."""
+    save_tiny(tmp_path, tokenizer, "llama", **GROUPED)
+    gc.disable()
+    try:
+        chat, reader = LocalChat(str(tmp_path), CPU), FeatureModel(ModelSpec(str(tmp_path), 1), CPU)
+        ask(chat, [Request((("user", "we"),), 0, 2)], Progress())
+        reader.phrase_states(["the old house"], Progress())
+        weights = [weakref.ref(own.get_input_embeddings().weight) for own in (chat._model, reader._decoder)]
+        del chat, reader
+        assert [own() is None for own in weights] == [True, True]
+    finally:
+        gc.enable()
 
 
 def test_cancel_stops_generation(chat):

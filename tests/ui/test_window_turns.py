@@ -8,9 +8,6 @@ import numpy as np
 import shiboken6
 from PySide6.QtCore import QObject
 
-from gemv_desktop.progress import Progress
-from gemv_desktop.workflow import models
-from gemv_desktop.workflow.preferences import LlmChoice
 from gemv_desktop.workflow.steps import Step
 
 QT_OBJECTS_AFTER_IMPORTING = """
@@ -41,19 +38,6 @@ def test_a_cancelled_job_frees_its_arrays_without_a_collection(launch):
     ui.click("Cancel")
     ui.settle()
     assert held[0]() is None
-
-
-def test_models_are_freed_without_a_collection(launch, small_models):
-    """The collector never looks again at what was alive during an import, and loading a model imports."""
-    models.free_models()
-    loaded = [
-        models.feature_model(small_models[0], Progress())._decoder,
-        models.chat_model(LlmChoice("HuggingFaceTB/SmolLM2-135M-Instruct"), Progress())._model,
-    ]
-    weights = [weakref.ref(own.get_input_embeddings().weight) for own in loaded]
-    loaded.clear()
-    models.free_models()
-    assert [own() is None for own in weights] == [True, True]
 
 
 def test_waiting_work_runs_once_in_order_and_not_for_the_dead(launch):
