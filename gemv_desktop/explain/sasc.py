@@ -107,7 +107,10 @@ def summary_requests(clue: Clues, seed: int, plain: bool, is_small: bool) -> lis
     if plain:
         return [summary_request("plain_summary", some(clue.ngrams, 30), seed + n, 0.7) for n in range(CANDIDATES)]
     if is_small:  # asked what words have in common, it would often just repeat one of them
-        views = _SMALL_MODEL_DRAWS * [("kind_of_words", clue.words[:40], 10), ("kind_of_phrases", clue.ngrams, 8)]
+        views = _SMALL_MODEL_DRAWS * [
+            ("category_of_words", clue.words[:40], 10),
+            ("category_of_phrases", clue.ngrams, 8),
+        ]
     else:
         views = [
             ("summarise_words", clue.words[:8], 8),

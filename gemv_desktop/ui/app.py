@@ -19,6 +19,7 @@ from gemv_desktop.workflow.steps import Step
 
 # Painting takes Python's lock hundreds of times, and by default waits 5 ms for a busy worker each time.
 _SWITCH_SECONDS = 1e-4
+_MANY_MODULES = 100
 
 
 def run_app(project: Project | None, demo_llm: LlmChoice | None = None, path: Path | None = None) -> int:
@@ -68,7 +69,8 @@ class _Collector(QObject):
 
     def _collect(self) -> None:
         # Going through all that torch imports takes half a second, and none of it ever becomes garbage.
-        if self._modules != len(sys.modules):
+        # Freezing also pins any cycle that is alive now, so it is kept for the few large imports.
+        if len(sys.modules) > self._modules + _MANY_MODULES:
             self._modules = len(sys.modules)
             gc.freeze()
         counts = zip(gc.get_count(), gc.get_threshold(), strict=True)

@@ -1,12 +1,13 @@
 """The main window: menus, the rail, one page a step, and the job bar."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QCloseEvent, QFileOpenEvent
-from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QWidget
 
 from gemv_desktop.errors import UserError
 from gemv_desktop.project.file import Project
@@ -31,7 +32,6 @@ class Window(QMainWindow):
         self.resize(1280, 800)
         self._shown: Selection | None = None
         self._unseen: Page | None = None
-        self._wants_focus = False
         self._project: Project | None = None  # the one that the pages were made for
         self._subject = ""  # likewise
         # Several changes in a row cost one refresh, and it happens outside the widget that caused them.
@@ -74,14 +74,31 @@ class Window(QMainWindow):
 
     def refresh(self) -> None:
         """A new page is made, styled, filled and shown in four turns of the event loop, since each is long enough."""
-        session = self.session
         self.refresh_timer.stop()
         self._drop_stale_pages()
         if self.isVisible() and self._page_step not in self._pages:
+            self._stand_in()
             self._unseen = self.page
-            session.turns.add(self.page, self.page.ensurePolished)
-            session.turns.add(self, self.refresh)
-            return
+            self.session.turns.add(self.page, self.page.ensurePolished)
+            self.session.turns.add(self, self.refresh)
+        elif self.page is self._unseen:
+            self._stand_in()
+            self._fill()
+            self.session.turns.add(self, self._reveal)
+        else:
+            self._show_at_once()
+
+    def _stand_in(self) -> None:
+        self._stack.setCurrentWidget(self._blank)
+        if not self.rail.isAncestorOf(self.focusWidget() or self._blank):
+            self._blank.setFocus()
+
+    def _show_at_once(self) -> None:
+        self._fill()
+        self._reveal()
+
+    def _fill(self) -> None:
+        session = self.session
         self._wants_focus |= self._shown is None or self._shown.step is not session.selection.step
         self._shown = session.selection
         self.setWindowTitle(f"{session.project.path.name} – GEM-V Desktop" if session.has_project else "GEM-V Desktop")
@@ -90,16 +107,12 @@ class Window(QMainWindow):
             self.page.refresh()
         except UserError as error:
             self.page.report(error)
-        finally:
-            if self.page is self._unseen:
-                session.turns.add(self, self._reveal)
-            else:
-                self._reveal()
 
     def _reveal(self) -> None:
         if self._shown and self._shown.step is self.session.selection.step:  # or another page is on its way
+            wants_focus = self._wants_focus or self._blank.hasFocus()
             self._stack.setCurrentWidget(self.page)
-            if self._wants_focus and not self.rail.steps.hasFocus():
+            if wants_focus and not self.rail.steps.hasFocus():
                 self.page.take_focus()
             self._unseen, self._wants_focus = None, False
 
@@ -119,6 +132,8 @@ class Window(QMainWindow):
         apply_theme(self.session.preferences.theme)
         self._pages: dict[Step | None, Page] = {}  # None for the welcome
         self._stack, self.rail, self.job_bar = QStackedWidget(), Rail(self.session), JobBar(self.session)
+        self._blank, self._wants_focus = _Blank(self._show_at_once), True
+        self._stack.addWidget(self._blank)
         self.setCentralWidget(panel(column(row(self.rail, self._stack, gap=0), self.job_bar, gap=0)))
         self.refresh()
 
@@ -139,6 +154,8 @@ class Window(QMainWindow):
         self._subject = session.selection.subject
         for step in stale & self._pages.keys():
             page = self._pages.pop(step)
+            if page is self._stack.currentWidget():  # or the stack would fall back on any other
+                self._stack.setCurrentWidget(self._blank)
             self._stack.removeWidget(page)
             page.deleteLater()
 
@@ -149,6 +166,19 @@ class Window(QMainWindow):
             self.refresh()
         else:
             self.page.follow_selection()
+
+
+class _Blank(QWidget):
+    """Stands in for a page that is on its way. A key has the page finished first, and so goes to it."""
+
+    def __init__(self, finish_page: Callable[[], None]) -> None:
+        super().__init__()
+        self._finish_page = finish_page
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.ShortcutOverride:  # which Qt sends before it decides who gets a key
+            self._finish_page()
+        return super().event(event)
 
 
 class FileOpener(QObject):

@@ -31,7 +31,7 @@ def estimate_explaining(targets: int, method: Method) -> Usage:
     """For a server. Each candidate is asked for and then given test phrases, and the winner gets fresh ones."""
     targets *= {None: 1, Senses.MODELS: 2, Senses.NGRAMS: 1 + SENSES}[method.senses]
     summaries, phrase_lists = CANDIDATES * targets, (CANDIDATES + 1) * targets
-    return Usage(summaries + phrase_lists, 420 * summaries + 150 * phrase_lists, 5 * summaries + 45 * phrase_lists)
+    return Usage(summaries + phrase_lists, 350 * summaries + 150 * phrase_lists, 5 * summaries + 45 * phrase_lists)
 
 
 def estimate_writing(project: Project, subject: str, recipe: Recipe, count: int) -> Usage:

@@ -238,6 +238,7 @@ def test_tab_reaches_every_button_of_every_step(launch, stage, request):
     ui.focus(ui.window.rail.subjects)
     for number in range(1, len(Step) + 1):
         ui.press(f"Ctrl+{number}")
+        ui.settle()
         left = {own for own in ui.page.findChildren(QPushButton) if own.isVisible() and own.isEnabled()}
         assert left
         for _ in range(60):

@@ -72,7 +72,7 @@ class Driver:
     def go(self, step):
         steps = self.window.rail.steps
         QTest.mouseClick(steps.viewport(), LEFT, pos=steps.visualItemRect(steps.item(list(Step).index(step))).center())
-        self.pump()
+        self.until(lambda: not self.session.status.current)
         assert self.page.step is step
         return self.page
 
@@ -97,6 +97,7 @@ class Driver:
         self.pump()
 
     def focus(self, widget):
+        self.pump()
         widget.window().activateWindow()
         widget.setFocus()
         self.until(widget.hasFocus)

@@ -56,11 +56,10 @@ class DataPage(Page):
         self.timing = TimingPlot()
         self.tabs = LazyTabs(
             {
-                "Timing": lambda: _captioned(self.timing, _TIMING_HINT),
+                "Timing": _captioned(self.timing, _TIMING_HINT),
                 "Words against responses": lambda: _captioned(self.lengths, _LENGTH_HINT),
             }
         )
-        self.tabs.make_current()
         self.tabs.currentChanged.connect(self._show_lengths)
         self._folder = label(role="muted")
         self._folder.setMinimumWidth(1)

@@ -51,10 +51,7 @@ class ExplainPage(Page):
         self._add_actions()
         self.list, self.evidence = TargetList(), EvidencePanel(session)
         self.concepts = ConceptSearch(session, self._explain, self._choose_voxel)
-        self.tabs = LazyTabs(
-            {"Targets": lambda: self.list, "Map": lambda: self.map, "Find by concept": lambda: self.concepts}
-        )
-        self.tabs.make_current()
+        self.tabs = LazyTabs({"Targets": self.list, "Map": lambda: self.map, "Find by concept": self.concepts})
         self.tabs.currentChanged.connect(self._show_map)
         self.list.chosen.connect(self._choose)
         self.evidence.verdict_given.connect(lambda verdict: self._judge(Verdict(verdict)))
@@ -252,6 +249,7 @@ class ExplainPage(Page):
             self._choose(int(next(iter(following[np.isin(following, waiting)]), item)))
             self.list.table.setFocus()
         session.record(name, redo, undo, selection)
+        self.refresh()  # at once: the next key may be waiting, and must not act on the old list
         session.changed.emit()
 
     def _add_targets(self) -> None:

@@ -57,8 +57,7 @@ class ScanPage(Page):
         self.plan = PlanPanel(session)
         runs = card(row(label("Runs", "heading"), None, self.voice, play, record, self.share_button), self.runs)
         below = side_by_side((card(label("Checklist", "heading"), self.checklist), 1), (card(self.plan), 1))
-        self.tabs = LazyTabs({"Prepare": lambda: stacked((runs, 9), (below, 11)), "Power": lambda: self.power}, GAP)
-        self.tabs.make_current()
+        self.tabs = LazyTabs({"Prepare": stacked((runs, 9), (below, 11)), "Power": lambda: self.power}, GAP)
         self.tabs.currentChanged.connect(self._show_power)
         self.set_content(self.tabs)
 
@@ -72,12 +71,14 @@ class ScanPage(Page):
         stories = sharing.stories_for(project, subject.name)
         if not stories:
             return self.needs(Step.STORIES, "an approved story")
-        self._stories = self._stories or stories  # those in the table, until it is filled again
+        if stories != self._stories:  # what is on show is of other stories, until the overview arrives
+            self.summary.clear()
+            self.tabs.setEnabled(False)
         for action in (self.export_button, self.freeze_button, self.rehearse_button):
             action.setEnabled(any(story.is_approved for story in stories))
         self.voice.setCurrentIndex(self.voice.findData(load_voice(project, stories[0].subject)))
-        self.voice.setEnabled(stories[0].subject == subject.name)
-        self.share_button.setVisible(len(self.session.subjects) > 1 and self.voice.isEnabled())
+        self.voice.setEnabled(are_own := stories[0].subject == subject.name)
+        self.share_button.setVisible(len(self.session.subjects) > 1 and are_own)
         self.plan.refresh()
         self._show_power()
 
@@ -95,6 +96,7 @@ class ScanPage(Page):
             f"{sum(run.volumes for run in ready) * tr / 60:.0f} min of scanning"
         )
         self._show_runs(runs, tr)
+        self.tabs.setEnabled(True)
         self.checklist.clear()
         for in_order, text in sorted(points, key=lambda point: point[0]):
             look = icon("check-circle", colours().good) if in_order else icon("alert-circle", colours().warning)

@@ -125,7 +125,7 @@ class Bars(Plot):
                 pg.BarGraphItem(x0=0, x1=lengths, y=rows, height=0.68, brushes=brushes, pen=pg.mkPen(None))
             )
         self.item.addItem(pg.InfiniteLine(0, pen=theme.muted))
-        ends = np.concatenate([lengths, [-0.1, 0.5], [] if marks is None else np.nan_to_num(marks)])
+        ends = np.concatenate([lengths, [-0.1, 0.6], [] if marks is None else np.nan_to_num(marks)])
         if marks is not None:
             ys = (rows[:, None] + [-0.42, 0.42]).ravel()
             self.item.plot(np.repeat(marks, 2), ys, connect="pairs", pen=pen(theme.text, 1.5))
