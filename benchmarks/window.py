@@ -42,7 +42,7 @@ def time_start(folder):
 
 def time_typing(window):
     session = window.session
-    settle(session, lambda: session.select(step=Step.STORIES))
+    print(f"Longest stall while torch loads: {settle(session, lambda: session.select(step=Step.STORIES)) * 1e3:.0f} ms")
     state, editor = window.page.state, window.page.panel.editor
     waits, stalls = [], []
     for position in range(1, len(state.story.paragraphs) - 1, 2):
@@ -63,6 +63,7 @@ def time_cancel(window, name, start):
     session, waits, stalls = window.session, [], []
     for seconds in (1.5, 4, 7):
         stalls.append(run_until(lambda: not session.jobs.current, seconds, start)[1])
+        assert session.jobs.current or waits, f"{name} never started"
         window.job_bar.cancel_button.click()
         waits.append(run_until(lambda: not session.jobs.current)[0])
     assert not session.problems, session.problems
@@ -105,10 +106,10 @@ def main() -> None:
         shutil.copytree(original.cache.folder, project.cache.folder, copy_function=os.link)
         window = open_window(project)
         window.activateWindow()  # without a window manager nothing else would
-        window.session.select_subject("UTS03c")
+        settle(window.session, lambda: window.session.select_subject("UTS03c"))
         time_typing(window)
         time_cancel(window, "Writing", window.page.write_button.click)
-        window.session.select_subject("UTS03")
+        settle(window.session, lambda: window.session.select_subject("UTS03"))
         settle(window.session, lambda: window.session.select(step=Step.EXPLAIN))
         time_cancel(window, "Explaining", window.page.empty_button.click)
         settle(window.session, lambda: window.session.select(step=Step.MODEL))

@@ -24,6 +24,7 @@ from gemv_desktop.workflow.steps import Step
 
 
 class Window(QMainWindow):
+    _wants_focus: bool  # for the page, once it is shown
     collector: object  # kept alive for as long as the window
 
     def __init__(self) -> None:
