@@ -1,4 +1,4 @@
-"""A whole brain from disk: the fit, its memory and its estimate, stability, top n-grams and opening the project.
+"""A whole brain from disk: the fit, its memory and its estimate, stability and top n-grams.
 
 It adds a subject "whole" to the project of real_loop.py: 95,556 float64 voxels mixed from UTS03, which take 20 GB.
 """
@@ -20,6 +20,7 @@ from gemv_desktop.encoding.spec import PRESETS
 from gemv_desktop.explain.targets import Kind, mean_target, voxel_target
 from gemv_desktop.hardware import product
 from gemv_desktop.progress import Progress
+from gemv_desktop.project.codec import digest
 from gemv_desktop.project.subjects import load_subjects
 from gemv_desktop.workflow import fitting, importing
 from gemv_desktop.workflow.catalogues import load_lexicon
@@ -62,6 +63,8 @@ def main() -> None:
     subject = next(own for own in load_subjects(project) if own.name == "whole")
     time_bare_product(sum(run.clock.rows for run in subject.training), options.voxels)
 
+    for earlier in project.cache.folder.glob(f"model-*/fit-{digest(False, subject.digest)}"):
+        shutil.rmtree(earlier)  # or a second run would time the cache
     everyone, others = load_subjects(project), [own for own in load_subjects(project) if own != subject]
     with_it, without = (fit_cost(project, own, SPECS[:1], False, progress) for own in (everyone, others))
     print(f"Estimated: {with_it.seconds - without.seconds:.0f} s, {with_it.memory_bytes / 1e9:.1f} GB")

@@ -30,7 +30,10 @@ def measure(app):
     while not (window.session.has_project or window.session.problems):
         app.processEvents()
         time.sleep(0.002)
+    while window.session.turns.timer.isActive():
+        app.processEvents()
     app.processEvents()
+    assert window.page.isVisible()
     assert window.session.has_project and not window.session.problems, window.session.problems
     print(time.time(), time.process_time(), flush=True)
     os._exit(0)
