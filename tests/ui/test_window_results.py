@@ -37,6 +37,18 @@ def panels(ui, chapter):
     return ui.page.chapters[chapter].panels
 
 
+def test_scans_added_before_the_last_were_read_are_all_listed(launch, study, tmp_path):
+    study.scan("story1", file="first")
+    study.scan("story2", file="second")
+    ui, scans = launch(study.project), [tmp_path / f"follow-up/{name}.nii" for name in ("first", "second")]
+    ui.go(Step.RESULTS)
+    ui.click("Add scans…")
+    for scan in scans:
+        ui.form.add([scan])
+    ui.settle()
+    assert sorted(ui.form.rows) == scans
+
+
 def test_dropped_runs_are_paired_corrected_linked_and_excluded(launch, study, answers, tmp_path):
     study.scan("story1", dummies=2)
     study.scan("story2", file="run-07", aborted=120)

@@ -66,6 +66,7 @@ class ScansForm(asking.Form):
         self._names = [story.name for story in load_frozen(*self.where)]
         self.is_done = False
         self._paths: list[Path] = []
+        self._unread: list[Path] = []  # still being looked at
         self._logs: dict[Path, dict[str, list[Path]]] = {}
         self.rows: dict[Path, tuple[QComboBox, FileChoice, FileChoice]] = {}
         self._grid, self._note = QGridLayout(), label(role="muted")
@@ -92,8 +93,9 @@ class ScansForm(asking.Form):
     def add(self, paths: Sequence[Path]) -> None:
         self._note.setText("Looking at the files…" if paths else "No scans yet.")
         if paths:
-            work = partial(_find, [*self._paths, *paths], self._names, self.where[1])
-            self._session.views.submit(Job(work, partial(self._show, paths), self._complain, owner=self))
+            self._unread += paths
+            work = partial(_find, [*self._paths, *self._unread], self._names, self.where[1])
+            self._session.views.submit(Job(work, self._show, self._complain, id(self), self))
 
     def submit(self) -> None:
         runs, dummies = [], None if self.dummies.value() < 0 else self.dummies.value()
@@ -116,9 +118,10 @@ class ScansForm(asking.Form):
         session.select(simulated=False)
         session.start(Step.RESULTS, work, conclude)
 
-    def _show(self, added: Sequence[Path], found: Found) -> None:
-        runs, self._logs = found
-        self._paths += added
+    def _show(self, found: Found) -> None:
+        runs, logs = found
+        self._logs |= logs  # a scan whose file has gone since keeps its row
+        self._paths, self._unread = self._paths + self._unread, []
         self._note.setText("" if runs else "None of these files is a scan.")
         self.problem.say("")
         for run in runs:
@@ -150,6 +153,7 @@ class ScansForm(asking.Form):
                 log.offer(logs, not logs or len(logs) == stories.count(story.currentData()) == 1)
 
     def _complain(self, error: UserError) -> None:
+        self._unread = []
         self._note.setText("")
         self.problem.say(str(error))
 
