@@ -34,5 +34,3 @@ class Turns(QObject):
         finally:
             if self._waiting:
                 self.timer.start()
-            else:
-                self.timer.stop()
