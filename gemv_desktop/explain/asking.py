@@ -7,7 +7,7 @@ from gemv_desktop.llm.chat import Message, Reply, Request
 from gemv_desktop.llm.prompts import fill, load_prompts
 
 PHRASES = 10
-_LONGEST_EXPLANATION = 8  # words
+LONGEST_EXPLANATION = 8  # words
 _LEAD_IN = re.compile(r"^(?:[^:]{0,60}:|the (?:common )?theme (?:\w+ ){0,4}?is\b)", re.IGNORECASE)
 _FILLER = re.compile(
     r"^(?:(?:words|phrases) (?:about|for|related to)|names of) |(?:[- ]related)?(?: (?:words|phrases|terms))?$"
@@ -27,7 +27,7 @@ def read_explanation(reply: Reply) -> str | None:
     lines = [_LEAD_IN.sub("", line.replace("*", "")).strip(" \t.\"'“”`#-") for line in reply.text.splitlines()]
     text = _FILLER.sub("", next((line for line in lines if line), "").lower())
     refused = re.match(r"(i|i'm|i’m|sorry|as an ai)\b[ ,]", text)
-    return text if reply.complete and not refused and 0 < len(spoken_words(text)) <= _LONGEST_EXPLANATION else None
+    return text if reply.complete and not refused and 0 < len(spoken_words(text)) <= LONGEST_EXPLANATION else None
 
 
 def read_phrases(reply: Reply) -> list[str]:

@@ -10,13 +10,13 @@ from gemv_desktop.arrays import Floats
 from gemv_desktop.explain.asking import phrases_request, read_explanation, read_phrases, summary_request
 from gemv_desktop.explain.lexicon import Lexicon
 from gemv_desktop.explain.scoring import Scorer
+from gemv_desktop.explain.wording import word_explanation
 from gemv_desktop.llm.chat import ChatModel, Request, ask
 from gemv_desktop.progress import Progress
 
 TOP_NGRAMS = 50
 TOP_WORDS = 200  # the best few are summarised; stories draw on them all
 CANDIDATES = 5
-_SMALL_MODEL_DRAWS = 6  # of each kind of view: a small model is often wrong, but not in the same way each time
 # Ten phrases from a small model give a noisy score, so coverage and the LLM's consensus count beside it.
 _SCORE_WEIGHT = 0.03
 _WORDS_TO_COVER = 100
@@ -67,19 +67,23 @@ def explain(
         unrelated = _phrases(texts, scorer, chat, seed, progress, 0, related=False)
     else:
         unrelated = {text: scorer.unrelated_phrases(text) for text in texts}
-    rankings = []
+    rankings, winners = [], []
     for clue, counts, shortlist in zip(clues, votes, shortlists, strict=True):
-        merits = []
+        candidates, merits = [], {}
         for text, (coverage, promise) in shortlist.items():
             score = float(scorer.score(clue.model, related[text], unrelated[text], clue.directions[clue.model])[0])
-            merit = score if plain else promise + _SCORE_WEIGHT * score
-            merits.append((merit, Candidate(text, counts[text], coverage, score, related[text])))
-        rankings.append([candidate for _, candidate in sorted(merits, key=lambda pair: -pair[0])])
-    winners = sorted({ranking[0].text for ranking in rankings if ranking})
-    fresh = _phrases(winners, scorer, chat, seed + 1, progress, 0.15 * units)
+            candidates.append(Candidate(text, counts[text], coverage, score, related[text]))
+            merits[text] = score if plain else promise + _SCORE_WEIGHT * score
+        rankings.append(ranking := sorted(candidates, key=lambda own: -merits[own.text]))
+        if plain or not ranking:
+            winners.append(ranking[0].text if ranking else "")
+        else:
+            scores = {own.text: own.score for own in ranking}
+            winners.append(word_explanation(merits, scores, clue.words[:_WORDS_TO_COVER], scorer))
+    fresh = _phrases(sorted(set(winners) - {""}), scorer, chat, seed + 1, progress, 0.15 * units)
     return [
-        judge(ranking[0].text, fresh[ranking[0].text], clue.directions, scorer, ranking) if ranking else None
-        for clue, ranking in zip(clues, rankings, strict=True)
+        judge(text, fresh[text], clue.directions, scorer, ranking) if text else None
+        for clue, text, ranking in zip(clues, winners, rankings, strict=True)
     ]
 
 
@@ -106,10 +110,12 @@ def summary_requests(clue: Clues, seed: int, plain: bool, is_small: bool) -> lis
 
     if plain:
         return [summary_request("plain_summary", some(clue.ngrams, 30), seed + n, 0.7) for n in range(CANDIDATES)]
-    if is_small:  # asked what words have in common, it would often just repeat one of them
-        views = _SMALL_MODEL_DRAWS * [
-            ("category_of_words", clue.words[:40], 10),
-            ("category_of_phrases", clue.ngrams, 8),
+    if is_small:
+        # Often wrong, but not in the same way each time. Asked what words have in common, it names one corner of
+        # a concept, so most views ask for the category.
+        views = [
+            *4 * [("category_of_words", clue.words[:40], 10), ("category_of_phrases", clue.ngrams, 8)],
+            *2 * [("summarise_words", clue.words[:30], 7), ("summarise_phrases", clue.ngrams, 7)],
         ]
     else:
         views = [

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gemv_desktop.arrays import Floats
+from gemv_desktop.arrays import Floats, correlate_rows
 from gemv_desktop.encoding.catalogue import Catalogue
 from gemv_desktop.explain.asking import PHRASES
 from gemv_desktop.explain.lexicon import Embed, Lexicon
+from gemv_desktop.explain.names import SAME_MEANING, likeness
 
-SAME_MEANING = 0.7  # relevance of one explanation to another
 _RANK_OFFSET = 10  # the word at this rank counts half as much as the best
 
 
@@ -51,16 +51,24 @@ class Scorer:
 
     def coverage(self, explanations: Sequence[str], words: Sequence[str]) -> Floats:
         """(explanations,): how relevant a target's words, best first, are to each, in deviations of the vocabulary."""
+        weights = 1 / (np.arange(len(words)) + _RANK_OFFSET)
+        return np.asarray(np.average(self._relevance(explanations, words), axis=0, weights=weights))
+
+    def overlap(self, first: str, second: str, words: Sequence[str]) -> float:
+        """From −1 to 1: whether two explanations account for the same ones of a target's words."""
+        return float(correlate_rows(self._relevance([first, second], words).T)[0, 1])
+
+    def agreement(self, votes: Mapping[str, int]) -> Floats:
+        """(explanations,): each one's share of the LLM's answers, plus their mean relevance to it, for synonyms."""
+        meanings, shares = self.embed(list(votes)), np.array(list(votes.values())) / sum(votes.values())
+        return np.asarray(shares + meanings @ (shares @ meanings))
+
+    def says_the_same(self, explanation: str, others: Sequence[str]) -> bool:
+        return bool((likeness(others, [explanation], self.embed) > SAME_MEANING).any())
+
+    def _relevance(self, explanations: Sequence[str], words: Sequence[str]) -> Floats:
+        """(words, explanations), in deviations of the vocabulary."""
         # Bare, a label is closest to its own synonyms, and one member of a kind would beat the name of the kind.
         topics = self.embed([f"words about {text}" for text in explanations])
         usual = self.word_meanings @ topics.T
-        relevance = (self.embed(words) @ topics.T - usual.mean(axis=0)) / usual.std(axis=0)
-        return np.asarray(np.average(relevance, axis=0, weights=1 / (np.arange(len(words)) + _RANK_OFFSET)))
-
-    def agreement(self, votes: Mapping[str, int]) -> Floats:
-        """(explanations,): the mean relevance of all the LLM's answers to each, so that synonyms pool their votes."""
-        meanings = self.embed(list(votes))
-        return np.asarray(meanings @ np.average(meanings, axis=0, weights=list(votes.values())))
-
-    def says_the_same(self, explanation: str, others: Sequence[str]) -> bool:
-        return bool((self.embed(others) @ self.embed([explanation])[0] > SAME_MEANING).any())
+        return np.asarray((self.embed(words) @ topics.T - usual.mean(axis=0)) / usual.std(axis=0))

@@ -111,7 +111,7 @@ def run_demo(project: Project, llm: LlmChoice, progress: Progress, on_step: Call
 
 
 def discoveries(project: Project) -> list[Discovery]:
-    """A selectivity is found when the explanation of one of its voxels names it."""
+    """A selectivity is found when the explanation of one of its voxels names it, and no other."""
     truth, selectivities = project.setting(_TRUTH), demo_selectivities()
     if truth is None:
         return []
@@ -121,7 +121,7 @@ def discoveries(project: Project) -> list[Discovery]:
     for own in load_explanations(project, SUBJECT):
         if (target := targets[own.target]).kind is Kind.VOXEL:
             hidden = selectivities[index] if (index := truth[target.voxels[0]]) >= 0 else None
-            found = hidden is not None and hidden.is_named_by(own.text)
+            found = [other for other in selectivities if other.is_named_by(own.text)] == [hidden]
             rows.append(
                 Discovery(hidden.name if hidden else "nothing", target.name, own.text, found, driving.get(own.target))
             )

@@ -10,8 +10,8 @@ from gemv_desktop.datasets.spoken import spoken_words
 from gemv_desktop.errors import UserError
 from gemv_desktop.explain import sasc
 from gemv_desktop.explain.held_out import HeldOutTest, lagged, shift_test
+from gemv_desktop.explain.names import SAME_MEANING, likeness
 from gemv_desktop.explain.sampling import pick_distinct
-from gemv_desktop.explain.scoring import SAME_MEANING
 from gemv_desktop.explain.targets import Kind, Target
 from gemv_desktop.progress import Progress
 from gemv_desktop.project import targets as stored
@@ -98,8 +98,9 @@ def same_explanations(
     project: Project, subject: str, explanation: Explanation, progress: Progress
 ) -> list[Explanation]:
     others = [own for own in stored.load_explanations(project, subject) if own.target != explanation.target]
-    meanings = models.embedder(progress).embed([explanation.text, *(own.text for own in others)], progress)
-    return [own for own, relevance in zip(others, meanings[1:] @ meanings[0], strict=True) if relevance > SAME_MEANING]
+    embed = partial(models.embedder(progress).embed, progress=progress)
+    (alike,) = likeness([explanation.text], [own.text for own in others], embed) > SAME_MEANING
+    return [own for own, is_alike in zip(others, alike, strict=True) if is_alike]
 
 
 def propose_set(project: Project, subject: str, count: int, progress: Progress) -> list[Proposal]:
@@ -124,20 +125,20 @@ def propose_set(project: Project, subject: str, count: int, progress: Progress) 
         )
     # A sample of 500 has many copies of its commonest topics, so the shortlist grows with it.
     usable = sorted(usable, key=stability, reverse=True)[: max(_SHORTLIST, 2 * count, len(usable) // 2)]
-    meanings = models.embedder(progress).embed([own.text for own in usable], progress)
+    texts, embed = [own.text for own in usable], partial(models.embedder(progress).embed, progress=progress)
     responses = correlate_rows(stored.load_target_profiles(project, fits[0], [own.target for own in usable]))
-    likeness = np.minimum(np.maximum(meanings @ meanings.T, responses), 1)
+    alike = np.minimum(np.maximum(likeness(texts, texts, embed), responses), 1)
     picked: list[int] = []
-    for index in pick_distinct(np.array([stability(own) for own in usable]), likeness, count):
-        if not picked or likeness[index, picked].max() < SAME_MEANING:
+    for index in pick_distinct(np.array([stability(own) for own in usable]), alike, count):
+        if not picked or alike[index, picked].max() < SAME_MEANING:
             picked.append(index)
     measure = "Stability" if len(fits) == 2 else "Cross-validated r"
     proposals = []
     for index in picked:
         reason = f"{measure} {stability(usable[index]):.2f}, number {index + 1} of {len(usable)} by that measure."
         if others := [other for other in picked if other != index]:
-            nearest = others[int(likeness[index, others].argmax())]
-            reason += f" Nearest in the set: “{usable[nearest].text}”, likeness {likeness[index, nearest]:.2f}."
+            nearest = others[int(alike[index, others].argmax())]
+            reason += f" Nearest in the set: “{usable[nearest].text}”, likeness {alike[index, nearest]:.2f}."
         proposals.append(Proposal(usable[index], reason))
     return proposals
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gemv_desktop.arrays import Floats, Ints, unit_rows
+from gemv_desktop.explain.names import SAME_MEANING, likeness
 from gemv_desktop.explain.sampling import well_predicted
-from gemv_desktop.explain.scoring import SAME_MEANING
 from gemv_desktop.explain.targets import Kind, Target
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.analyses import Estimate, PatternResult
@@ -61,9 +62,10 @@ def alternative_voxels(
     topics = {place: aim.topic for place, aim in enumerate(scored.aims) if aim.topic}
     if not (others and topics):
         return {}
-    embedder, voxels = models.embedder(progress), np.array([targets[own.target].voxels[0] for own in others])
-    relevance = embedder.embed([*topics.values()], progress) @ embedder.embed([own.text for own in others], progress).T
-    return {place: np.unique(voxels[own > SAME_MEANING]) for place, own in zip(topics, relevance, strict=True)}
+    embed = partial(models.embedder(progress).embed, progress=progress)
+    voxels = np.array([targets[own.target].voxels[0] for own in others])
+    alike = likeness([*topics.values()], [own.text for own in others], embed) > SAME_MEANING
+    return {place: np.unique(voxels[own]) for place, own in zip(topics, alike, strict=True)}
 
 
 def cluster_voxels(

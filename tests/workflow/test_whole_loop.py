@@ -8,6 +8,7 @@ from command_line import attempt, gemv, table, using
 
 from gemv_desktop.encoding.spec import PRESETS
 from gemv_desktop.project.file import Project
+from gemv_desktop.project.targets import USER, load_explanations, save_explanation
 from gemv_desktop.workflow import demo
 
 CONTRACT = {
@@ -62,6 +63,9 @@ def test_the_demo_finds_and_drives_hidden_selectivities(fitted, small_models, ll
     assert gemv("demo", project.path, "--headless", *using(llm)) == out
     assert len(server.requests) == asked
     assert "holds a real study" in attempt("demo", fitted.path, "--headless")[2]
+    for own in load_explanations(project, "virtual"):
+        save_explanation(project, replace(own, text=f"{own.text} and music or food", author=USER))
+    assert not any(row.found for row in demo.discoveries(project))
 
 
 def test_tables_load_neither_torch_nor_qt(written):

@@ -9,6 +9,7 @@ from PySide6.QtCore import QTimer, QUrl, Signal
 from PySide6.QtWidgets import QLineEdit, QTextBrowser, QWidget
 
 from gemv_desktop.bundled import bundled_text
+from gemv_desktop.explain.names import names_in
 from gemv_desktop.explain.targets import Kind, Target
 from gemv_desktop.progress import describe_minutes
 from gemv_desktop.project.fits import Fit
@@ -81,10 +82,12 @@ class EvidencePanel(QWidget):
         self._values["evidence"] = load_evidence(session.project, explanation.id)
         if not earlier or earlier.id != explanation.id:
             self.wording.setText(explanation.text)
+            self.wording.setCursorPosition(0)  # or a long one shows only its end
             self.details.verticalScrollBar().setValue(0)
             self._values |= {
                 "models": [fit.spec.short_name for fit in fits],
                 "names": targets,
+                "chosen": [explanation.text, *names_in(explanation.text)],
                 "passages": None,
                 "alike": None,
             }

@@ -75,7 +75,7 @@ class TargetList(QWidget):
         texts = Computed(rows, lambda item: explanations[item].text if item < len(explanations) else "")
         self.table.fill(
             [
-                Column("Target", Computed(rows, listing.name), width=146, icon_of=self._look, order=listing.voxels),
+                Column("Target", Computed(rows, listing.name), width=120, icon_of=self._look, order=listing.voxels),
                 Column("Explanation", texts, order=alphabetical),
                 Column(
                     "Score",

@@ -1,0 +1,33 @@
+"""An explanation can hold several names: “prices and money”. Embedded whole, it is close to neither's words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gemv_desktop.arrays import Floats
+from gemv_desktop.explain.lexicon import Embed
+
+SAME_MEANING = 0.7  # likeness of one explanation to another
+
+
+def names_in(explanation: str) -> list[str]:
+    return explanation.split(" and ")
+
+
+def relevance(meanings: Floats, explanations: Sequence[str], embed: Embed) -> Floats:
+    """(texts, explanations), for embedded texts: to the whole explanation or to one of its names, whichever is more."""
+    wordings = _embed_groups([[text, *names_in(text)] for text in explanations], embed)
+    return np.asarray(np.inner(meanings, wordings).max(axis=2))
+
+
+def likeness(first: Sequence[str], second: Sequence[str], embed: Embed) -> Floats:
+    """(first, second): high where every name of one is also a name of the other, so one shared name is not enough."""
+    pairs = np.inner(*(_embed_groups([names_in(text) for text in texts], embed) for texts in (first, second)))
+    return np.asarray(np.maximum(pairs.max(axis=3).min(axis=1), pairs.max(axis=1).min(axis=2)))
+
+
+def _embed_groups(groups: Sequence[list[str]], embed: Embed) -> Floats:
+    """(groups, longest, width). A short group repeats its first text, which changes no maximum or minimum."""
+    longest = max(map(len, groups), default=1)
+    meanings = embed([text for own in groups for text in own + own[:1] * (longest - len(own))])
+    return meanings.reshape(len(groups), longest, meanings.shape[1])
