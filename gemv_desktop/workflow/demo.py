@@ -123,7 +123,9 @@ def discoveries(project: Project) -> list[Discovery]:
             hidden = selectivities[index] if (index := truth[target.voxels[0]]) >= 0 else None
             found = [other for other in selectivities if other.is_named_by(own.text)] == [hidden]
             rows.append(
-                Discovery(hidden.name if hidden else "nothing", target.name, own.text, found, driving.get(own.target))
+                Discovery(
+                    hidden.name if hidden else "no word list", target.name, own.text, found, driving.get(own.target)
+                )
             )
     missed = [Discovery(own.name) for own in selectivities if own.name not in {row.truth for row in rows}]
     return sorted(rows + missed, key=lambda row: (row.truth, not row.found))
