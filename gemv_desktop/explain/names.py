@@ -14,9 +14,13 @@ def names_in(explanation: str) -> list[str]:
     return explanation.split(" and ")
 
 
-def relevance(meanings: Floats, explanations: Sequence[str], embed: Embed) -> Floats:
-    """(texts, explanations), for embedded texts: to the whole explanation or to one of its names, whichever is more."""
-    wordings = _embed_groups([[text, *names_in(text)] for text in explanations], embed)
+def embed_wordings(explanations: Sequence[str], embed: Embed) -> Floats:
+    """(explanations, wordings, width): each explanation whole, and each of its names."""
+    return _embed_groups([[text, *names_in(text)] for text in explanations], embed)
+
+
+def relevance(meanings: Floats, wordings: Floats) -> Floats:
+    """(texts, explanations), for embedded texts: to the nearest of an explanation's wordings."""
     return np.asarray(np.inner(meanings, wordings).max(axis=2))
 
 

@@ -12,7 +12,7 @@ from gemv_desktop.datasets.preprocess import detrend_and_trim
 from gemv_desktop.datasets.spoken import spoken_words
 from gemv_desktop.encoding.design import Scaling, predict
 from gemv_desktop.explain.lexicon import Embed
-from gemv_desktop.explain.names import relevance
+from gemv_desktop.explain.names import embed_wordings, relevance
 from gemv_desktop.results.estimators import Estimator, contrast_map
 from gemv_desktop.scan.timing import TimedStory
 from gemv_desktop.stories.flags import AVOIDED_RELEVANCE, runs_of
@@ -71,10 +71,11 @@ def mean_drive(own: Floats) -> float:
 
 def match_shares(topics: Sequence[str], paragraphs: Sequence[str], embed: Embed) -> Floats:
     """(topics, paragraphs): the share of a paragraph's 3-grams that are relevant to a topic; NaN for an empty topic."""
+    wordings = embed_wordings(topics, embed)
     shares = np.zeros((len(topics), len(paragraphs)))
     for column, text in enumerate(paragraphs):
         if trigrams := runs_of(spoken_words(text), 3):
-            shares[:, column] = (relevance(embed(trigrams), topics, embed) > RELEVANT).mean(axis=0)
+            shares[:, column] = (relevance(embed(trigrams), wordings) > RELEVANT).mean(axis=0)
     shares[[not topic for topic in topics]] = np.nan
     return shares
 
@@ -85,6 +86,6 @@ def avoided_words(text: str, avoid: Sequence[str], topics: Sequence[str], embed:
     if not (words and avoid):
         return []
     meanings = embed(words)
-    own = relevance(meanings, topics, embed).max(axis=1, initial=AVOIDED_RELEVANCE)
-    excess = relevance(meanings, avoid, embed) - own[:, None]
+    own = relevance(meanings, embed_wordings(topics, embed)).max(axis=1, initial=AVOIDED_RELEVANCE)
+    excess = relevance(meanings, embed_wordings(avoid, embed)) - own[:, None]
     return [(words[own.argmax()], topic) for topic, own in zip(avoid, excess.T, strict=True) if own.max() > 0]

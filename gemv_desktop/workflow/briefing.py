@@ -1,7 +1,7 @@
 """What the writer is told about each paragraph. It all comes from the project file, so the cache is not needed."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
@@ -102,7 +102,7 @@ class Briefing:
         ]
         if not (aim.topic and words) or self._mode is not Mode.SEARCH:
             return words
-        embed = partial(models.embedder(self._progress).embed, progress=self._progress)
+        embed = models.embedder(self._progress)
         relevance = embed(words) @ embed([aim.topic])[0]
         return [
             word

@@ -64,7 +64,7 @@ def load_scorer(project: Project, subject: Subject, fits: Sequence[Fit], progres
         )
         for fit in fits
     ]
-    lexicon, embed = load_lexicon(project, subject), partial(models.embedder(progress).embed, progress=progress)
+    lexicon, embed = load_lexicon(project, subject), models.embedder(progress)
     cache = project.cache.within(f"meanings-{digest(models.RELEVANCE_MODEL, _training_digest(subject))}")
     with progress.aside("Reading the vocabulary"):
         words = cache.get("words", lambda: embed(lexicon.words))

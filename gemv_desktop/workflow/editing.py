@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from statistics import median
 
 import numpy as np
@@ -144,7 +143,7 @@ def import_story(project: Project, subject: str, text: str, progress: Progress) 
     paragraphs, aims = split_into_paragraphs(text), aims_for(project, subject, Design.POLYSEMANTIC)
     assigned: list[tuple[Aim, ...]] = [()] * len(paragraphs)
     if aims:
-        embed = partial(models.embedder(progress).embed, progress=progress)
+        embed = models.embedder(progress)
         shares = match_shares([aim.topic for aim in aims], paragraphs, embed)
         excess = shares - np.median(shares, axis=1, keepdims=True)
         needed = [max(_CLEAR_MATCH, _CLEAR_TRIGRAMS / len(spoken_words(text))) for text in paragraphs]

@@ -3,12 +3,14 @@
 import os
 import threading
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import psutil
 
 from gemv_desktop.encoding.spec import PRESETS, ModelSpec
 from gemv_desktop.errors import UserError
+from gemv_desktop.explain.lexicon import Embed
 from gemv_desktop.llm.chat import ChatModel
 from gemv_desktop.llm.keys import find_key
 from gemv_desktop.progress import Progress
@@ -64,13 +66,14 @@ def stamped_model(spec: ModelSpec, stamp: str, progress: Progress) -> "FeatureMo
     return model
 
 
-def embedder(progress: Progress) -> "Embedder":
+def embedder(progress: Progress) -> Embed:
     def load(device: "Device") -> "Embedder":
         from gemv_desktop.encoding.relevance import Embedder
 
         return Embedder(RELEVANCE_MODEL, device)
 
-    return _shared("relevance", "Loading the relevance model", load, progress, RELEVANCE_MODEL)
+    model = _shared("relevance", "Loading the relevance model", load, progress, RELEVANCE_MODEL)
+    return partial(model.embed, progress=progress)
 
 
 def reader(progress: Progress) -> "Reader":

@@ -98,7 +98,7 @@ def same_explanations(
     project: Project, subject: str, explanation: Explanation, progress: Progress
 ) -> list[Explanation]:
     others = [own for own in stored.load_explanations(project, subject) if own.target != explanation.target]
-    embed = partial(models.embedder(progress).embed, progress=progress)
+    embed = models.embedder(progress)
     (alike,) = likeness([explanation.text], [own.text for own in others], embed) > SAME_MEANING
     return [own for own, is_alike in zip(others, alike, strict=True) if is_alike]
 
@@ -125,7 +125,7 @@ def propose_set(project: Project, subject: str, count: int, progress: Progress) 
         )
     # A sample of 500 has many copies of its commonest topics, so the shortlist grows with it.
     usable = sorted(usable, key=stability, reverse=True)[: max(_SHORTLIST, 2 * count, len(usable) // 2)]
-    texts, embed = [own.text for own in usable], partial(models.embedder(progress).embed, progress=progress)
+    texts, embed = [own.text for own in usable], models.embedder(progress)
     responses = correlate_rows(stored.load_target_profiles(project, fits[0], [own.target for own in usable]))
     alike = np.minimum(np.maximum(likeness(texts, texts, embed), responses), 1)
     picked: list[int] = []

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def score_story(project: Project, story: Story, progress: Progress) -> StoryScor
     words = time_story(story.texts).transcript.words
     states = [np.concatenate(parts), *(models.model_of(fit, progress).word_states(words, progress) for fit in fits[1:])]
     predictions = [_predict(project, story, fit, own) for fit, own in zip(fits, states, strict=True)]
-    embed = partial(models.embedder(progress).embed, progress=progress)
+    embed = models.embedder(progress)
     explanations = load_explanations(project, story.subject)
     avoided = [
         [str(position), word, topic]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -62,7 +61,7 @@ def alternative_voxels(
     topics = {place: aim.topic for place, aim in enumerate(scored.aims) if aim.topic}
     if not (others and topics):
         return {}
-    embed = partial(models.embedder(progress).embed, progress=progress)
+    embed = models.embedder(progress)
     voxels = np.array([targets[own.target].voxels[0] for own in others])
     alike = likeness([*topics.values()], [own.text for own in others], embed) > SAME_MEANING
     return {place: np.unique(voxels[own]) for place, own in zip(topics, alike, strict=True)}

@@ -124,7 +124,7 @@ class _Writer:
             self._critic = Critic(
                 partial(models.model_of(self._steering, progress).continuation_states, progress=progress),
                 partial(models.reader(progress).surprisal, progress=progress),
-                partial(models.embedder(progress).embed, progress=progress),
+                models.embedder(progress),
             )
 
     def task(self, story: Story, position: int, recipe: Recipe) -> Task:

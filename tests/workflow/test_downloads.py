@@ -137,7 +137,7 @@ def test_downloaded_models_load_without_touching_the_network(small_models, monke
     for owner, name in ((socket, "getaddrinfo"), (socket.socket, "connect"), (socket.socket, "send")):
         monkeypatch.setattr(owner, name, refuse)
     assert models.feature_model(small_models[0], Progress()).width == 768
-    assert len(models.embedder(Progress()).embed(["offline"], Progress())) == 1
+    assert len(models.embedder(Progress())(["offline"])) == 1
     assert not attempts
 
 

@@ -1,7 +1,5 @@
 """An explanation that joins two names serves the checks as each name would."""
 
-from functools import partial
-
 import pytest
 
 from gemv_desktop.explain.names import SAME_MEANING, likeness
@@ -12,7 +10,7 @@ from gemv_desktop.workflow import models
 
 @pytest.fixture(scope="module")
 def embed():
-    return partial(models.embedder(Progress()).embed, progress=Progress())
+    return models.embedder(Progress())
 
 
 @pytest.mark.parametrize(
