@@ -26,6 +26,7 @@ def read_explanation(reply: Reply) -> str | None:
     """None for a reply that is empty, cut off or not a short label."""
     lines = [_LEAD_IN.sub("", line.replace("*", "")).strip(" \t.\"'“”`#-") for line in reply.text.splitlines()]
     text = _FILLER.sub("", next((line for line in lines if line), "").lower())
+    text = ", ".join(dict.fromkeys(text.split(", ")))  # "walking, walking, walking"
     refused = re.match(r"(i|i'm|i’m|sorry|as an ai)\b[ ,]", text)
     return text if reply.complete and not refused and 0 < len(spoken_words(text)) <= LONGEST_EXPLANATION else None
 

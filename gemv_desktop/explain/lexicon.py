@@ -12,6 +12,13 @@ Embed = Callable[[Sequence[str]], Floats]  # (texts, width) unit vectors
 _SHRINKAGE = 4  # n-grams' worth of pull towards zero, so that a word heard once cannot top the list by luck
 _BACKGROUND_SIZE = 1000
 _ENDINGS_ALIKE = 2  # n-grams kept that end in the same word
+_RANK_OFFSET = 10  # the word at this rank counts half as much as the best
+
+
+def rank_weights(count: int) -> Floats:
+    """(count,), summing to 1: how much each of a target's top words counts, best first."""
+    weights = 1 / (np.arange(count) + _RANK_OFFSET)
+    return np.asarray(weights / weights.sum())
 
 
 class Lexicon:
