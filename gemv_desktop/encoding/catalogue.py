@@ -29,10 +29,6 @@ class Catalogue:
         scaled = directions / self.deviations(directions)[:, None]
         return np.asarray(scaled @ states.T - (scaled @ self.mean)[:, None])
 
-    def distance(self, state: Floats) -> float:
-        """From the catalogue's mean, in deviations of a feature: about 1 for a single n-gram."""
-        return float(np.sqrt(np.mean((state - self.mean) ** 2 / np.maximum(np.diag(self.covariance), 1e-30))))
-
     def responses(self, directions: Floats) -> Floats:
         """(targets, n-grams), z-scored."""
         return np.hstack([self.respond(shard, directions) for shard in self.shards])

@@ -1,7 +1,7 @@
 """Summarise and score: from what drives a target's model to an explanation in words."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,16 +10,15 @@ from gemv_desktop.arrays import Floats
 from gemv_desktop.explain.asking import phrases_request, read_explanation, read_phrases, summary_request
 from gemv_desktop.explain.lexicon import Lexicon
 from gemv_desktop.explain.scoring import Scorer
-from gemv_desktop.explain.views import View, large_model_views, plain_views, small_model_views
-from gemv_desktop.explain.wording import Candidate, word_explanation
-from gemv_desktop.llm.chat import ChatModel, ask
+from gemv_desktop.explain.wording import word_explanation
+from gemv_desktop.llm.chat import ChatModel, Request, ask
 from gemv_desktop.progress import Progress
 
 TOP_NGRAMS = 50
 TOP_WORDS = 200  # the best few are summarised; stories draw on them all
 CANDIDATES = 5
-# A candidate's merit is its coverage plus these. None of the three is reliable alone.
-_AGREEMENT_WEIGHT, _ALIGNMENT_WEIGHT = 3, 1 / 3
+# Ten phrases from a small model give a noisy score, so coverage and the LLM's consensus count beside it.
+_SCORE_WEIGHT = 0.03
 _WORDS_TO_COVER = 100
 
 
@@ -31,6 +30,15 @@ class Clues:
     ngrams: Sequence[str]
     directions: Sequence[Floats]  # (1, width) for each model
     model: int = 0  # the one that scores candidates
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str
+    votes: int
+    coverage: float
+    score: float  # in deviations of the catalogue
+    phrases: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ def explain(
     clues: Sequence[Clues], scorer: Scorer, chat: ChatModel, seed: int, plain: bool, progress: Progress, units: float
 ) -> list[Finding | None]:
     """None where the LLM gave no usable candidate. `plain` is the paper's procedure. Advances by `units`."""
-    votes = _summarise(clues, scorer, chat, seed, plain, progress, 0.55 * units)
+    votes = _summarise(clues, chat, seed, plain, progress, 0.55 * units)
     shortlists = [_shortlist(clue, counts, scorer) for clue, counts in zip(clues, votes, strict=True)]
     texts = sorted({text for shortlist in shortlists for text in shortlist})
     related = _phrases(texts, scorer, chat, seed, progress, 0.3 * units)
@@ -63,15 +71,15 @@ def explain(
     for clue, counts, shortlist in zip(clues, votes, shortlists, strict=True):
         candidates, merits = [], {}
         for text, (coverage, promise) in shortlist.items():
-            score = scorer.score(clue.model, related[text], unrelated[text], clue.directions[clue.model])
-            difference, alignment = score.difference.item(), score.alignment.item()
-            candidates.append(Candidate(text, counts[text], coverage, difference, related[text]))
-            merits[text] = difference if plain else promise + _ALIGNMENT_WEIGHT * alignment
+            score = float(scorer.score(clue.model, related[text], unrelated[text], clue.directions[clue.model])[0])
+            candidates.append(Candidate(text, counts[text], coverage, score, related[text]))
+            merits[text] = score if plain else promise + _SCORE_WEIGHT * score
         rankings.append(ranking := sorted(candidates, key=lambda own: -merits[own.text]))
         if plain or not ranking:
             winners.append(ranking[0].text if ranking else "")
         else:
-            winners.append(word_explanation(ranking, merits, clue.words[:_WORDS_TO_COVER], scorer))
+            scores = {own.text: own.score for own in ranking}
+            winners.append(word_explanation(merits, scores, clue.words[:_WORDS_TO_COVER], scorer))
     fresh = _phrases(sorted(set(winners) - {""}), scorer, chat, seed + 1, progress, 0.15 * units)
     return [
         judge(text, fresh[text], clue.directions, scorer, ranking) if text else None
@@ -87,42 +95,54 @@ def judge(
     candidates: Sequence[Candidate] = (),
 ) -> Finding:
     unrelated = scorer.unrelated_phrases(text)
-    scores = [scorer.score(model, phrases, unrelated, own).difference.item() for model, own in enumerate(directions)]
+    scores = [float(scorer.score(model, phrases, unrelated, own)[0]) for model, own in enumerate(directions)]
     return Finding(text, candidates, phrases, scores)
 
 
+def summary_requests(clue: Clues, seed: int, plain: bool, is_small: bool) -> list[Request]:
+    random = np.random.default_rng(seed)
+
+    def some(items: Sequence[str], count: int) -> list[str]:
+        return [items[index] for index in random.permutation(len(items))[:count]]
+
+    def best_first(items: Sequence[str], count: int) -> list[str]:
+        return sorted(some(items, count), key=items.index)
+
+    if plain:
+        return [summary_request("plain_summary", some(clue.ngrams, 30), seed + n, 0.7) for n in range(CANDIDATES)]
+    if is_small:
+        # Often wrong, but not in the same way each time. Asked what words have in common, it names one corner of
+        # a concept, so most views ask for the category.
+        views = [
+            *4 * [("category_of_words", clue.words[:40], 10), ("category_of_phrases", clue.ngrams, 8)],
+            *2 * [("summarise_words", clue.words[:30], 7), ("summarise_phrases", clue.ngrams, 7)],
+        ]
+    else:
+        views = [
+            ("summarise_words", clue.words[:8], 8),
+            ("summarise_words", clue.words[:20], 20),
+            ("kind_of_words", clue.words[:60], 15),
+            ("summarise_phrases", clue.ngrams[:12], 12),
+            ("kind_of_phrases", clue.ngrams, 12),
+        ]
+    return [summary_request(prompt, best_first(items, count), seed, 0.0) for prompt, items, count in views]
+
+
 def _summarise(
-    clues: Sequence[Clues], scorer: Scorer, chat: ChatModel, seed: int, plain: bool, progress: Progress, units: float
-) -> list[dict[str, float]]:
-    """The votes for each answer, by clue."""
-
-    def views_of(clue: Clues) -> list[View]:
-        random = np.random.default_rng(seed)
-        if plain:
-            return plain_views(clue.ngrams, random)
-        if chat.is_small:
-            return small_model_views(clue.words, clue.ngrams, scorer.embed, random)
-        return large_model_views(clue.words, clue.ngrams, random)
-
-    views = [(index, number, view) for index, clue in enumerate(clues) for number, view in enumerate(views_of(clue))]
-    requests = [
-        summary_request(view.prompt, view.items, *((seed + number, 0.7) if plain else (seed, 0.0)))
-        for _, number, view in views
-    ]
-    votes: list[dict[str, float]] = [defaultdict(float) for _ in clues]
-    for (index, _, view), reply in zip(views, ask(chat, requests, progress, units), strict=True):
-        if text := read_explanation(reply):
-            votes[index][text] += view.votes
-    return votes
+    clues: Sequence[Clues], chat: ChatModel, seed: int, plain: bool, progress: Progress, units: float
+) -> list[Counter[str]]:
+    requests = [summary_requests(clue, seed, plain, chat.is_small) for clue in clues]
+    replies = iter(ask(chat, [request for own in requests for request in own], progress, units))
+    return [Counter(text for _ in own if (text := read_explanation(next(replies)))) for own in requests]
 
 
-def _shortlist(clue: Clues, votes: Mapping[str, float], scorer: Scorer) -> dict[str, tuple[float, float]]:
+def _shortlist(clue: Clues, votes: Counter[str], scorer: Scorer) -> dict[str, tuple[float, float]]:
     """The most promising candidates, each with its coverage and its promise."""
     if not votes:
         return {}
     texts = list(votes)
     coverage = scorer.coverage(texts, clue.words[:_WORDS_TO_COVER])
-    promise = coverage + _AGREEMENT_WEIGHT * scorer.agreement(votes)
+    promise = coverage + scorer.agreement(votes)
     best = np.argsort(-promise, kind="stable")[:CANDIDATES]
     return {texts[index]: (float(coverage[index]), float(promise[index])) for index in best}
 

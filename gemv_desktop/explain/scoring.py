@@ -8,8 +8,10 @@ import numpy as np
 from gemv_desktop.arrays import Floats, correlate_rows
 from gemv_desktop.encoding.catalogue import Catalogue
 from gemv_desktop.explain.asking import PHRASES
-from gemv_desktop.explain.lexicon import Embed, Lexicon, rank_weights
+from gemv_desktop.explain.lexicon import Embed, Lexicon
 from gemv_desktop.explain.names import SAME_MEANING, likeness
+
+_RANK_OFFSET = 10  # the word at this rank counts half as much as the best
 
 
 @dataclass(frozen=True)
@@ -19,19 +21,9 @@ class Probe:
     catalogue: Catalogue
     states_of: Callable[[Sequence[str]], Floats]  # (phrases, width)
 
-    def mean_state(self, phrases: Sequence[str]) -> Floats:
-        """(width,)."""
-        return np.asarray(self.states_of(phrases).mean(axis=0))
-
-
-@dataclass(frozen=True)
-class Score:
-    """(targets,) each, in deviations of the catalogue."""
-
-    difference: Floats  # the response to an explanation's phrases minus that to unrelated ones
-    # The response over how far the phrases' mean state lies from the catalogue's. A narrow topic's phrases are alike,
-    # so their mean lies far out, and `difference` favours one corner of a concept over the whole.
-    alignment: Floats
+    def respond(self, phrases: Sequence[str], directions: Floats) -> Floats:
+        """(targets,): the mean response to the phrases, in deviations of the catalogue."""
+        return np.asarray(self.catalogue.respond(self.states_of(phrases), directions).mean(axis=1))
 
 
 @dataclass(frozen=True)
@@ -42,11 +34,10 @@ class Scorer:
     word_meanings: Floats  # (words, embedding width), for the lexicon's words
     background_meanings: Floats  # for its background n-grams
 
-    def score(self, model: int, related: Sequence[str], unrelated: Sequence[str], directions: Floats) -> Score:
+    def score(self, model: int, related: Sequence[str], unrelated: Sequence[str], directions: Floats) -> Floats:
+        """(targets,): the response to an explanation's phrases minus that to unrelated ones."""
         probe = self.probes[model]
-        state = probe.mean_state(related)
-        response, baseline = probe.catalogue.respond(np.stack([state, probe.mean_state(unrelated)]), directions).T
-        return Score(response - baseline, response / probe.catalogue.distance(state))
+        return probe.respond(related, directions) - probe.respond(unrelated, directions)
 
     def related_phrases(self, explanation: str, count: int = PHRASES) -> list[str]:
         """From the catalogue, for when there is no time to ask the LLM."""
@@ -60,16 +51,17 @@ class Scorer:
 
     def coverage(self, explanations: Sequence[str], words: Sequence[str]) -> Floats:
         """(explanations,): how relevant a target's words, best first, are to each, in deviations of the vocabulary."""
-        return np.asarray(rank_weights(len(words)) @ self._relevance(explanations, words))
+        weights = 1 / (np.arange(len(words)) + _RANK_OFFSET)
+        return np.asarray(np.average(self._relevance(explanations, words), axis=0, weights=weights))
 
     def overlap(self, first: str, second: str, words: Sequence[str]) -> float:
         """From −1 to 1: whether two explanations account for the same ones of a target's words."""
         return float(correlate_rows(self._relevance([first, second], words).T)[0, 1])
 
-    def agreement(self, votes: Mapping[str, float]) -> Floats:
-        """(explanations,): each one's mean relevance to the LLM's answers, so that synonyms pool their votes."""
-        meanings = self.embed(list(votes))
-        return np.asarray(meanings @ np.average(meanings, axis=0, weights=list(votes.values())))
+    def agreement(self, votes: Mapping[str, int]) -> Floats:
+        """(explanations,): each one's share of the LLM's answers, plus their mean relevance to it, for synonyms."""
+        meanings, shares = self.embed(list(votes)), np.array(list(votes.values())) / sum(votes.values())
+        return np.asarray(shares + meanings @ (shares @ meanings))
 
     def says_the_same(self, explanation: str, others: Sequence[str]) -> bool:
         return bool((likeness(others, [explanation], self.embed) > SAME_MEANING).any())

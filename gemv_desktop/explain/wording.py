@@ -4,7 +4,6 @@ The top words seldom settle how broad a concept is, so when two names for it com
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from gemv_desktop.datasets.spoken import spoken_words
 from gemv_desktop.explain.asking import LONGEST_EXPLANATION
@@ -14,25 +13,14 @@ _CLOSE = 0.75  # of the best merit
 _ONE_THEME = 0.3  # overlap; the names of two separate meanings of a target reach about 0.2
 
 
-@dataclass(frozen=True)
-class Candidate:
-    text: str
-    votes: float
-    coverage: float
-    score: float  # in deviations of the catalogue
-    phrases: Sequence[str]
-
-
 def word_explanation(
-    ranking: Sequence[Candidate], merits: Mapping[str, float], top_words: Sequence[str], scorer: Scorer
+    merits: Mapping[str, float], scores: Mapping[str, float], top_words: Sequence[str], scorer: Scorer
 ) -> str:
-    """The best candidate, with the close one that the LLM gave most often, if that names the same top words."""
-    winner, *others = ranking
-    best, close = winner.text, [own for own in others if merits[own.text] >= _CLOSE * merits[winner.text]]
-    for own in close:
-        if _singulars(own.text) == _singulars(best)[1:] and own.score >= winner.score:  # its qualifier adds nothing
-            return own.text
-    for rival in (own.text for own in sorted(close, key=lambda own: -own.votes)):
+    """The best candidate, with the first close one that is another name for the same top words."""
+    best, *others = sorted(merits, key=lambda text: -merits[text])
+    for rival in (text for text in others if merits[text] >= _CLOSE * merits[best]):
+        if _singulars(rival) == _singulars(best)[1:] and scores[rival] >= scores[best]:  # its qualifier adds nothing
+            return rival
         words = _singulars(both := f"{best} and {rival}")
         if (
             len(set(words)) == len(words) <= LONGEST_EXPLANATION

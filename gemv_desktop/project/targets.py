@@ -11,8 +11,8 @@ from sqlite_utils import Database
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.errors import UserError
+from gemv_desktop.explain.sasc import Candidate
 from gemv_desktop.explain.targets import Kind, Target
-from gemv_desktop.explain.wording import Candidate
 from gemv_desktop.project.codec import pack, to_json, unpack
 from gemv_desktop.project.file import Project, insert
 from gemv_desktop.project.fits import Fit

@@ -61,7 +61,7 @@ def concept_reach(project: Project, subject: str, concept: str, progress: Progre
     phrases, unrelated = scorer.related_phrases(concept, _CONCEPT_PHRASES), scorer.unrelated_phrases(concept)
     regions = load_regions(project, subject)
     means = [fitted.voxel_directions(voxels).mean(axis=0) for voxels in regions.values()]
-    scores = scorer.score(0, phrases, unrelated, np.vstack([atlas.directions, *means])).difference
+    scores = scorer.score(0, phrases, unrelated, np.vstack([atlas.directions, *means]))
     best = np.argsort(-scores[: len(atlas.voxels)])[:_VOXELS_LISTED]
     by_region = zip(regions, scores[len(atlas.voxels) :].tolist(), strict=True)
     return ConceptReach(

@@ -7,7 +7,6 @@ from itertools import chain
 from gemv_desktop.encoding.spec import ModelSpec
 from gemv_desktop.explain.sasc import CANDIDATES
 from gemv_desktop.explain.senses import SENSES
-from gemv_desktop.explain.views import VIEWS
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.file import Project
 from gemv_desktop.project.stories import Story
@@ -31,7 +30,7 @@ def estimate_fit(project: Project, specs: Sequence[ModelSpec], progress: Progres
 def estimate_explaining(targets: int, method: Method) -> Usage:
     """For a server. Each candidate is asked for and then given test phrases, and the winner gets fresh ones."""
     targets *= {None: 1, Senses.MODELS: 2, Senses.NGRAMS: 1 + SENSES}[method.senses]
-    summaries, phrase_lists = VIEWS * targets, (CANDIDATES + 1) * targets
+    summaries, phrase_lists = CANDIDATES * targets, (CANDIDATES + 1) * targets
     return Usage(summaries + phrase_lists, 350 * summaries + 150 * phrase_lists, 5 * summaries + 45 * phrase_lists)
 
 

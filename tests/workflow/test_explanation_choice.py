@@ -7,7 +7,7 @@ import pytest
 
 from gemv_desktop.demo.dataset import SUBJECT
 from gemv_desktop.explain import sasc
-from gemv_desktop.explain.wording import Candidate, word_explanation
+from gemv_desktop.explain.wording import word_explanation
 from gemv_desktop.llm.chat import Reply
 from gemv_desktop.progress import Progress
 from gemv_desktop.workflow.fitted import FittedSubject
@@ -31,15 +31,6 @@ def clues_for(subject, brain, *names):
     hidden = [index for index, own in enumerate(brain.selectivities) if own.name in names]
     directions = subject.voxel_directions(np.flatnonzero(np.isin(brain.truth, hidden))).mean(axis=0, keepdims=True)
     return sasc.gather_clues(subject.scorer.lexicon, subject.catalogues[0].responses(directions)[0], [directions], True)
-
-
-def worded(fitted, brain, hidden, merits, scores=None, votes=None):
-    subject = FittedSubject(fitted, SUBJECT, Progress())
-    ranking = [
-        Candidate(text, (votes or {}).get(text, 1), 0, (scores or merits)[text], [])
-        for text in sorted(merits, key=merits.get, reverse=True)
-    ]
-    return word_explanation(ranking, merits, clues_for(subject, brain, *hidden).words[:100], subject.scorer)
 
 
 @pytest.mark.parametrize("is_small", [True, False])
@@ -76,19 +67,15 @@ def test_two_close_names_are_both_given_except_in_the_papers_procedure(fitted, b
     ids=["close", "far", "both poor", "synonym", "repeats a word", "already two", "list", "too long", "two meanings"],
 )
 def test_wording(fitted, brain, hidden, merits, expected):
-    assert worded(fitted, brain, hidden, merits) == expected
-
-
-@pytest.mark.parametrize("favourite", ["transportation", "traffic"])
-def test_the_second_name_is_the_close_one_with_most_votes(fitted, brain, favourite):
-    merits, votes = {"vehicles": 3, "transportation": 2.9, "traffic": 2.8, "travel": 1}, {favourite: 4, "travel": 6}
-    assert worded(fitted, brain, ["vehicles"], merits, votes=votes) == f"vehicles and {favourite}"
+    subject = FittedSubject(fitted, SUBJECT, Progress())
+    assert word_explanation(merits, merits, clues_for(subject, brain, *hidden).words[:100], subject.scorer) == expected
 
 
 @pytest.mark.parametrize(("score", "expected"), [(2.1, "vehicle"), (1.9, "road vehicles")])
 def test_a_qualifier_goes_only_if_the_score_is_as_good_without_it(fitted, brain, score, expected):
+    subject = FittedSubject(fitted, SUBJECT, Progress())
     merits, scores = {"road vehicles": 3, "vehicle": 2.9}, {"road vehicles": 2, "vehicle": score}
-    assert worded(fitted, brain, ["vehicles"], merits, scores) == expected
+    assert word_explanation(merits, scores, clues_for(subject, brain, "vehicles").words, subject.scorer) == expected
 
 
 def test_agreement_grows_with_votes_and_with_synonyms(fitted):
