@@ -26,8 +26,8 @@ class Lexicon:
         self.ngrams = ngrams
         last_words = [ngram.rpartition(" ")[2] for ngram in ngrams]
         self.words = sorted(set(last_words))
-        index = {word: number for number, word in enumerate(self.words)}
-        self._endings = np.array([index[word] for word in last_words])
+        self.places = {word: place for place, word in enumerate(self.words)}
+        self._endings = np.array([self.places[word] for word in last_words])
         self._counts = np.bincount(self._endings)
         self.background: Ints = np.random.default_rng(0).permutation(len(ngrams))[:_BACKGROUND_SIZE]
 

@@ -1,5 +1,6 @@
 """An explanation can hold several names: “prices and money”. Embedded whole, it is close to neither's words."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,8 +11,12 @@ from gemv_desktop.explain.lexicon import Embed
 SAME_MEANING = 0.7  # likeness of one explanation to another
 
 
+def broad_and_narrow(broad: str, narrow: str) -> str:
+    return f"{broad} (especially {narrow})"
+
+
 def names_in(explanation: str) -> list[str]:
-    return explanation.split(" and ")
+    return re.sub(r" \(especially (.+)\)$", r" and \1", explanation).split(" and ")
 
 
 def embed_wordings(explanations: Sequence[str], embed: Embed) -> Floats:

@@ -1,7 +1,7 @@
 """Summarise and score: from what drives a target's model to an explanation in words."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +9,15 @@ import numpy as np
 from gemv_desktop.arrays import Floats
 from gemv_desktop.explain.asking import phrases_request, read_explanation, read_phrases, summary_request
 from gemv_desktop.explain.lexicon import Lexicon
+from gemv_desktop.explain.naming import Namer
 from gemv_desktop.explain.scoring import Scorer
-from gemv_desktop.explain.wording import word_explanation
 from gemv_desktop.llm.chat import ChatModel, Request, ask
 from gemv_desktop.progress import Progress
 
 TOP_NGRAMS = 50
 TOP_WORDS = 200  # the best few are summarised; stories draw on them all
 CANDIDATES = 5
-# Ten phrases from a small model give a noisy score, so coverage and the LLM's consensus count beside it.
+# Ten phrases from a small model give a noisy score, so coverage and the LLM's support count beside it.
 _SCORE_WEIGHT = 0.03
 _WORDS_TO_COVER = 100
 
@@ -28,6 +28,7 @@ class Clues:
 
     words: Sequence[str]  # best first
     ngrams: Sequence[str]
+    word_responses: Floats  # (the lexicon's words,)
     directions: Sequence[Floats]  # (1, width) for each model
     model: int = 0  # the one that scores candidates
 
@@ -52,34 +53,34 @@ class Finding:
 def gather_clues(lexicon: Lexicon, responses: Floats, directions: Sequence[Floats], collapse: bool) -> Clues:
     """For responses (n-grams,)."""
     ngrams = [lexicon.ngrams[index] for index in lexicon.top_ngrams(responses, TOP_NGRAMS, collapse)]
-    return Clues(lexicon.top_words(responses, TOP_WORDS), ngrams, directions)
+    return Clues(lexicon.top_words(responses, TOP_WORDS), ngrams, lexicon.word_responses(responses), directions)
 
 
 def explain(
     clues: Sequence[Clues], scorer: Scorer, chat: ChatModel, seed: int, plain: bool, progress: Progress, units: float
 ) -> list[Finding | None]:
     """None where the LLM gave no usable candidate. `plain` is the paper's procedure. Advances by `units`."""
-    votes = _summarise(clues, chat, seed, plain, progress, 0.55 * units)
-    shortlists = [_shortlist(clue, counts, scorer) for clue, counts in zip(clues, votes, strict=True)]
+    votes = _summarise(clues, chat, seed, plain, progress, 0.35 * units)
+    namer = Namer(chat.odds, scorer.lexicon, progress) if not plain and chat.odds else None
+    supports = namer.weigh([clue.words for clue in clues], votes) if namer else map(scorer.agreement, votes)
+    progress.advance(0.15 * units)
+    shortlists = [_shortlist(clue, support, scorer) for clue, support in zip(clues, supports, strict=True)]
     texts = sorted({text for shortlist in shortlists for text in shortlist})
-    related = _phrases(texts, scorer, chat, seed, progress, 0.3 * units)
+    related = _phrases(texts, scorer, chat, seed, progress, 0.35 * units)
     if plain:
         unrelated = _phrases(texts, scorer, chat, seed, progress, 0, related=False)
     else:
         unrelated = {text: scorer.unrelated_phrases(text) for text in texts}
-    rankings, winners = [], []
+    rankings = []
     for clue, counts, shortlist in zip(clues, votes, shortlists, strict=True):
         candidates, merits = [], {}
         for text, (coverage, promise) in shortlist.items():
             score = float(scorer.score(clue.model, related[text], unrelated[text], clue.directions[clue.model])[0])
             candidates.append(Candidate(text, counts[text], coverage, score, related[text]))
             merits[text] = score if plain else promise + _SCORE_WEIGHT * score
-        rankings.append(ranking := sorted(candidates, key=lambda own: -merits[own.text]))
-        if plain or not ranking:
-            winners.append(ranking[0].text if ranking else "")
-        else:
-            scores = {own.text: own.score for own in ranking}
-            winners.append(word_explanation(merits, scores, clue.words[:_WORDS_TO_COVER], scorer))
+        rankings.append(sorted(candidates, key=lambda own: -merits[own.text]))
+    names = [[own.text for own in ranking] or [""] for ranking in rankings]
+    winners = namer.broaden(names, [clue.word_responses for clue in clues]) if namer else [own[0] for own in names]
     fresh = _phrases(sorted(set(winners) - {""}), scorer, chat, seed + 1, progress, 0.15 * units)
     return [
         judge(text, fresh[text], clue.directions, scorer, ranking) if text else None
@@ -99,7 +100,7 @@ def judge(
     return Finding(text, candidates, phrases, scores)
 
 
-def summary_requests(clue: Clues, seed: int, plain: bool, is_small: bool) -> list[Request]:
+def _summary_requests(clue: Clues, seed: int, plain: bool) -> list[Request]:
     random = np.random.default_rng(seed)
 
     def some(items: Sequence[str], count: int) -> list[str]:
@@ -110,41 +111,33 @@ def summary_requests(clue: Clues, seed: int, plain: bool, is_small: bool) -> lis
 
     if plain:
         return [summary_request("plain_summary", some(clue.ngrams, 30), seed + n, 0.7) for n in range(CANDIDATES)]
-    if is_small:
-        # Often wrong, but not in the same way each time. Asked what words have in common, it names one corner of
-        # a concept, so most views ask for the category.
-        views = [
-            *4 * [("category_of_words", clue.words[:40], 10), ("category_of_phrases", clue.ngrams, 8)],
-            *2 * [("summarise_words", clue.words[:30], 7), ("summarise_phrases", clue.ngrams, 7)],
-        ]
-    else:
-        views = [
-            ("summarise_words", clue.words[:8], 8),
-            ("summarise_words", clue.words[:20], 20),
-            ("kind_of_words", clue.words[:60], 15),
-            ("summarise_phrases", clue.ngrams[:12], 12),
-            ("kind_of_phrases", clue.ngrams, 12),
-        ]
+    views = [
+        ("summarise_words", clue.words[:8], 8),
+        ("summarise_words", clue.words[:20], 20),
+        ("kind_of_words", clue.words[:60], 15),
+        ("summarise_phrases", clue.ngrams[:12], 12),
+        ("kind_of_phrases", clue.ngrams, 12),
+    ]
     return [summary_request(prompt, best_first(items, count), seed, 0.0) for prompt, items, count in views]
 
 
 def _summarise(
     clues: Sequence[Clues], chat: ChatModel, seed: int, plain: bool, progress: Progress, units: float
 ) -> list[Counter[str]]:
-    requests = [summary_requests(clue, seed, plain, chat.is_small) for clue in clues]
+    requests = [_summary_requests(clue, seed, plain) for clue in clues]
     replies = iter(ask(chat, [request for own in requests for request in own], progress, units))
     return [Counter(text for _ in own if (text := read_explanation(next(replies)))) for own in requests]
 
 
-def _shortlist(clue: Clues, votes: Counter[str], scorer: Scorer) -> dict[str, tuple[float, float]]:
-    """The most promising candidates, each with its coverage and its promise."""
-    if not votes:
+def _shortlist(clue: Clues, support: Mapping[str, float], scorer: Scorer) -> dict[str, tuple[float, float]]:
+    """The most promising candidates, each with its coverage and its promise. Of a singular and its plural, one."""
+    if not support:
         return {}
-    texts = list(votes)
-    coverage = scorer.coverage(texts, clue.words[:_WORDS_TO_COVER])
-    promise = coverage + scorer.agreement(votes)
-    best = np.argsort(-promise, kind="stable")[:CANDIDATES]
-    return {texts[index]: (float(coverage[index]), float(promise[index])) for index in best}
+    coverage = dict(zip(support, scorer.coverage(list(support), clue.words[:_WORDS_TO_COVER]).tolist(), strict=True))
+    distinct: dict[str, str] = {}
+    for text in sorted(support, key=lambda text: -coverage[text] - support[text]):
+        distinct.setdefault(text.removesuffix("s"), text)
+    return {text: (coverage[text], coverage[text] + support[text]) for text in list(distinct.values())[:CANDIDATES]}
 
 
 def _phrases(

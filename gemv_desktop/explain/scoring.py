@@ -1,17 +1,15 @@
 """How well an explanation accounts for a target, according to the encoding models."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from gemv_desktop.arrays import Floats, correlate_rows
+from gemv_desktop.arrays import Floats
 from gemv_desktop.encoding.catalogue import Catalogue
 from gemv_desktop.explain.asking import PHRASES
-from gemv_desktop.explain.lexicon import Embed, Lexicon
+from gemv_desktop.explain.lexicon import Embed, Lexicon, rank_weights
 from gemv_desktop.explain.names import SAME_MEANING, likeness
-
-_RANK_OFFSET = 10  # the word at this rank counts half as much as the best
 
 
 @dataclass(frozen=True)
@@ -20,10 +18,14 @@ class Probe:
 
     catalogue: Catalogue
     states_of: Callable[[Sequence[str]], Floats]  # (phrases, width)
+    _states: dict[str, Floats] = field(default_factory=dict)  # explanations share most of their unrelated phrases
 
     def respond(self, phrases: Sequence[str], directions: Floats) -> Floats:
         """(targets,): the mean response to the phrases, in deviations of the catalogue."""
-        return np.asarray(self.catalogue.respond(self.states_of(phrases), directions).mean(axis=1))
+        if new := sorted(set(phrases) - set(self._states)):
+            self._states.update(zip(new, self.states_of(new), strict=True))
+        states = np.array([self._states[phrase] for phrase in phrases])
+        return np.asarray(self.catalogue.respond(states, directions).mean(axis=1))
 
 
 @dataclass(frozen=True)
@@ -51,24 +53,18 @@ class Scorer:
 
     def coverage(self, explanations: Sequence[str], words: Sequence[str]) -> Floats:
         """(explanations,): how relevant a target's words, best first, are to each, in deviations of the vocabulary."""
-        weights = 1 / (np.arange(len(words)) + _RANK_OFFSET)
-        return np.asarray(np.average(self._relevance(explanations, words), axis=0, weights=weights))
-
-    def overlap(self, first: str, second: str, words: Sequence[str]) -> float:
-        """From −1 to 1: whether two explanations account for the same ones of a target's words."""
-        return float(correlate_rows(self._relevance([first, second], words).T)[0, 1])
-
-    def agreement(self, votes: Mapping[str, int]) -> Floats:
-        """(explanations,): each one's share of the LLM's answers, plus their mean relevance to it, for synonyms."""
-        meanings, shares = self.embed(list(votes)), np.array(list(votes.values())) / sum(votes.values())
-        return np.asarray(shares + meanings @ (shares @ meanings))
-
-    def says_the_same(self, explanation: str, others: Sequence[str]) -> bool:
-        return bool((likeness(others, [explanation], self.embed) > SAME_MEANING).any())
-
-    def _relevance(self, explanations: Sequence[str], words: Sequence[str]) -> Floats:
-        """(words, explanations), in deviations of the vocabulary."""
         # Bare, a label is closest to its own synonyms, and one member of a kind would beat the name of the kind.
         topics = self.embed([f"words about {text}" for text in explanations])
         usual = self.word_meanings @ topics.T
-        return np.asarray((self.embed(words) @ topics.T - usual.mean(axis=0)) / usual.std(axis=0))
+        relevance = rank_weights(len(words)) @ usual[[self.lexicon.places[word] for word in words]]
+        return np.asarray((relevance - usual.mean(axis=0)) / usual.std(axis=0))
+
+    def agreement(self, votes: Mapping[str, int]) -> dict[str, float]:
+        """Each answer's share of the LLM's answers, plus their mean relevance to it, so that synonyms pool votes."""
+        if not votes:
+            return {}
+        meanings, shares = self.embed(list(votes)), np.array(list(votes.values())) / sum(votes.values())
+        return dict(zip(votes, (shares + meanings @ (shares @ meanings)).tolist(), strict=True))
+
+    def says_the_same(self, explanation: str, others: Sequence[str]) -> bool:
+        return bool((likeness(others, [explanation], self.embed) > SAME_MEANING).any())

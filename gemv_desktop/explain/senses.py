@@ -26,7 +26,7 @@ def split_clues(scorer: Scorer, responses: Floats, directions: Sequence[Floats],
         for members in cluster(meanings, SENSES, seed)
     ]
     return [
-        Clues(own, phrases[:TOP_NGRAMS], directions)
+        Clues(own, phrases[:TOP_NGRAMS], lexicon.word_responses(responses), directions)
         for own, phrases in groups
         if min(len(own), len(phrases)) >= _FEWEST
     ]

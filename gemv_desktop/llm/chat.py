@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from gemv_desktop.arrays import Floats
 from gemv_desktop.progress import Progress
 
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -37,6 +38,15 @@ class Reply:
 OnReply = Callable[[int, Reply], None]
 
 
+class WordOdds(Protocol):
+    @property
+    def words(self) -> Sequence[str]:
+        """The model's tokens that begin a word, in lower case. Most are whole words."""
+
+    def next_word(self, texts: Sequence[str], progress: Progress) -> Floats:
+        """(texts, words): the probability that each comes next, capitalised or not."""
+
+
 class ChatModel(Protocol):
     @property
     def name(self) -> str: ...
@@ -48,6 +58,10 @@ class ChatModel(Protocol):
     @property
     def can_continue(self) -> bool:
         """Whether it goes on from a request's `reply_start`."""
+
+    @property
+    def odds(self) -> WordOdds | None:
+        """Of a small local model, whose probabilities say more than its answers."""
 
     def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
         """Call `on_reply` with each request's index as its reply arrives, in any order and from any thread."""

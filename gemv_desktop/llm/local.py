@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from gemv_desktop.errors import UserError
 from gemv_desktop.hardware import Device, load_causal_model, load_config, prepack_weights
 from gemv_desktop.llm.batch import Batch
 from gemv_desktop.llm.chat import OnReply, Reply, Request
+from gemv_desktop.llm.odds import LocalOdds
 from gemv_desktop.progress import Progress
 
 _TOP_K = 40
@@ -62,6 +63,12 @@ class LocalChat:
         self._not_prose = torch.tensor([*not_prose, *self._stops], device=self._model.device)
         quotes = [token for token, piece in enumerate(pieces) if re.match(r'\s*["“]', piece)]
         self._quotes = torch.tensor(quotes, dtype=torch.long, device=self._model.device)
+
+    @cached_property
+    def odds(self) -> LocalOdds | None:
+        if not self.is_small:
+            return None
+        return LocalOdds(self._model, self._tokenizer, _READ_TOKENS[self._is_gpu], _BATCH[self._is_gpu])
 
     def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
         prompt_of, favoured_of, runs_of = cache(self._prompt), cache(self._single_tokens), cache(self._runs)

@@ -48,6 +48,7 @@ class _Attempt:
 class ServerChat:
     is_small = False
     can_continue = False
+    odds = None
 
     def __init__(self, url: str, name: str, key: str | None) -> None:
         if key and not (key.isascii() and key.isprintable()):

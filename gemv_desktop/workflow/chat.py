@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gemv_desktop.llm.chat import OnReply, Reply, Request
+from gemv_desktop.llm.chat import OnReply, Reply, Request, WordOdds
 from gemv_desktop.progress import Progress
 from gemv_desktop.project.exchanges import find_replies, save_exchange
 from gemv_desktop.project.file import Project
@@ -31,6 +31,10 @@ class RecordedChat:
         self.name, self.is_small, self.can_continue = self._model.name, self._model.is_small, self._model.can_continue
         self.usage = Usage()  # of what was really sent
         self._saving = threading.Lock()
+
+    @property
+    def odds(self) -> WordOdds | None:
+        return self._model.odds
 
     def answer(self, requests: Sequence[Request], on_reply: OnReply, progress: Progress) -> None:
         waiting: dict[Request, list[int]] = {}

@@ -140,6 +140,11 @@ def test_local_chat(cpu, gpu, tiny_chat_model):
         assert replies == ask(LocalChat(tiny_chat_model, cpu), requests, Progress())
 
 
+def test_next_words(cpu, gpu, tiny_chat_model):
+    found, expected = (LocalChat(tiny_chat_model, own).odds.next_word(WORDS, Progress()) for own in (gpu, cpu))
+    np.testing.assert_allclose(found, expected, atol=0.05)
+
+
 @pytest.mark.skipif(KIND != "cuda", reason="only CUDA can be given a memory limit")
 def test_a_full_gpu_takes_smaller_batches_or_leaves_the_work_to_the_cpu(cpu):
     random, gpu, folds = np.random.default_rng(0), device_of_kind("cuda"), assign_folds([4000] * 5)[1]

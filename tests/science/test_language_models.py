@@ -151,6 +151,19 @@ def test_a_reply_depends_on_its_seed_and_not_on_its_batch(chat):
     assert len({reply.text[:6] for reply in replies}) == 5
 
 
+@torch.inference_mode()
+def test_next_words_are_those_of_a_plain_call_in_either_case(tmp_path, tokenizer):
+    cased = tokenizer.train_new_from_iterator(20 * ["We saw We ate we ate the The hamster"], 300)
+    cased.chat_template = tokenizer.chat_template
+    model = save_tiny(tmp_path, cased, "llama", **GROUPED)
+    odds, texts = LocalChat(str(tmp_path), CPU).odds, 30 * ["we ate the hamster", "we ate"] + ["the"]
+    found = odds.next_word(texts, Progress())
+    forms = [token for form in (" we", " We") for token in cased.encode(form)]
+    expected = [model(torch.tensor([cased.encode(text)])).logits[0, -1].softmax(0)[forms].sum() for text in texts]
+    assert len(forms) == 2 and all(word.islower() for word in odds.words)
+    np.testing.assert_allclose(found[:, odds.words.index("we")], expected, rtol=1e-3)
+
+
 def test_worked_examples_are_read_once_whatever_else_is_asked(chat):
     examples = [(("user", " ".join(WORDS[start : start + 12])), ("assistant", "we")) for start in (0, 12)]
     requests = [Request((*own, ("user", word)), 0, 1, one_line=True) for own in examples for word in WORDS[:10]]
@@ -167,6 +180,7 @@ def test_models_are_freed_without_a_collection(tmp_path, tokenizer):
     try:
         chat, reader = LocalChat(str(tmp_path), CPU), FeatureModel(ModelSpec(str(tmp_path), 1), CPU)
         ask(chat, [Request((("user", "we"),), 0, 2)], Progress())
+        chat.odds.next_word(["we"], Progress())
         reader.phrase_states(["the old house"], Progress())
         weights = [weakref.ref(own.get_input_embeddings().weight) for own in (chat._model, reader._decoder)]
         del chat, reader

@@ -20,6 +20,8 @@ def embed():
         ("medications and food", "food", True),
         ("family and relationships", "relationships and families", True),
         ("emotions and anger", "emotions and happiness", False),
+        ("emotions (especially anger)", "anger", True),
+        ("emotions (especially anger)", "emotions (especially happiness)", False),
         ("food", "music", False),
     ],
 )

@@ -1,0 +1,80 @@
+"""Naming a target from a model's probabilities, in a small world whose kinds are known."""
+
+import numpy as np
+import pytest
+
+from gemv_desktop.explain.lexicon import Lexicon
+from gemv_desktop.explain.naming import Namer
+from gemv_desktop.llm.prompts import load_prompts
+from gemv_desktop.progress import Progress
+
+BIRDS, FISH, METALS = ["crow", "owl", "robin"], ["cod", "eel", "trout"], ["iron", "lead", "tin"]
+FILLERS = [f"filler{letter}" for letter in "abcdefghijklmnopqrst"]
+MEMBERS = {"birds": BIRDS, "fish": FISH, "animals": BIRDS + FISH, "metals": METALS, "anim": BIRDS + FISH}
+KINDS = {"birds": ["animals"], "fish": ["animals"], "animals": ["creatures"], "creatures": ["animals"]}
+LEXICON = Lexicon([*BIRDS, *FISH, *METALS, *FILLERS, "albatross"])  # the model lacks the last
+
+
+class World:
+    words = sorted({*BIRDS, *FISH, *METALS, *FILLERS, *MEMBERS, *KINDS, "and"})
+
+    def next_word(self, texts, _progress):
+        return np.array([[(word in own) / max(len(own), 1) for word in self.words] for own in map(self.likely, texts)])
+
+    def likely(self, text):
+        for prompt, template in load_prompts("explain")["odds"].items():
+            start, end = template.split("{item}")
+            if text.startswith(start):
+                item = text.removeprefix(start).removesuffix(end)
+                return {
+                    "words_of_topic": MEMBERS.get(item, MEMBERS["animals"] if item == "creatures" else FILLERS),
+                    "name_in_a_sentence": ["and"] if item in MEMBERS and item != "anim" else [],
+                    "category_of_word": [name for name, members in MEMBERS.items() if item in members],
+                    "kind_of_name": KINDS.get(item, []),
+                }[prompt]
+        raise AssertionError(text)
+
+
+@pytest.fixture
+def namer():
+    return Namer(World(), LEXICON, Progress())
+
+
+def responses(birds, fish, metals=0):
+    levels = dict.fromkeys(BIRDS, birds) | dict.fromkeys(FISH, fish) | dict.fromkeys(METALS, metals)
+    return np.array([levels.get(word, 0) for word in LEXICON.words], dtype=float)
+
+
+@pytest.mark.parametrize(("words", "expected"), [(BIRDS, "birds"), ([*BIRDS, *FISH], "animals"), (METALS, "metals")])
+def test_the_best_name_is_as_broad_as_the_words_even_if_no_answer_gave_it(namer, words, expected):
+    (support,) = namer.weigh([["albatross", *words]], [["fish", "living things"]])
+    assert max(support, key=support.get) == expected
+    assert {"fish", "living things"} < set(support) and "anim" not in support
+
+
+def test_targets_do_not_affect_each_other(namer):
+    alone = Namer(World(), LEXICON, Progress()).weigh([BIRDS], [["fish"]])
+    assert namer.weigh([METALS, BIRDS], [[], ["fish"]])[1:] == alone
+
+
+def test_words_that_the_model_lacks_and_answers_in_another_script_give_finite_support(namer):
+    (support,) = namer.weigh([["albatross"]], [["鳥"]])
+    assert "鳥" in support and np.isfinite(list(support.values())).all()
+
+
+@pytest.mark.parametrize(
+    ("ranking", "levels", "expected"),
+    [
+        (["birds", "metals", "animals"], (3, 2.5), "animals (especially birds)"),
+        (["birds", "animals"], (3, 1), "birds"),
+        (["birds", "animals"], (-1, -0.5), "birds"),
+        (["birds", "metals"], (3, 0, 3), "birds"),
+        (["animals", "birds"], (3, 3), "animals"),
+        (["animals", "creatures"], (3, 3), "animals"),
+        (["birds"], (3, 3), "birds"),
+    ],
+    ids=["the rest responds", "too little", "none responds", "another kind", "narrower", "synonym", "no candidate"],
+)
+def test_a_broader_name_is_given_only_if_the_rest_of_it_drives_the_target(namer, ranking, levels, expected):
+    assert namer.broaden([ranking], [responses(*levels)]) == [expected]
+    assert namer.broaden([ranking], [7 + 2 * responses(*levels)]) == [expected]
