@@ -4,7 +4,7 @@ Such a model's answers are often wrong, but it knows which words go with a name 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -20,14 +20,14 @@ _PROPOSALS = 10
 _STANDS_ALONE = 0.02  # the chance of “and” after a name, which is low after an adjective or a piece such as “neg”
 _ON_TOPIC = 0.2  # the share of top words that a name has to predict; the rest may be any word
 # In units of coverage. Fitted on the word lists of benchmarks/concepts.json and the demo.
-_PREDICTION_WEIGHT, _NAMING_WEIGHT, _FURTHER_WORD_COST = 3, 0.3, 2
-_KIND_OF, _ONE_WAY = 0.035, 20  # the chance of a name as another's category, and its ratio to the reverse
-_BROAD_ENOUGH = 0.5  # of the response to the narrow name's words
+_PREDICTION_WEIGHT, _NAMING_WEIGHT, _VOTE_WEIGHT, _FURTHER_WORD_COST = 3, 0.2, 0.4, 3
+_REVERSE_WEIGHT = 0.4  # synonyms are likely as each other's kind, so the reverse counts against
+_SPREAD_WEIGHT = 2
 _TINY = 1e-12
 
 
 class Namer:
-    """Keeps the LLM's probabilities, about 100 kB for each word or name, so make one for a few targets at a time."""
+    """Keeps the LLM's probabilities, 100 kB for each prompt, so make one for a few targets at a time."""
 
     def __init__(self, odds: WordOdds, lexicon: Lexicon, progress: Progress) -> None:
         self._odds, self._progress = odds, progress
@@ -38,7 +38,7 @@ class Namer:
         self._place_columns = np.array([self._columns[word] for word in self._places], dtype=int)
         self._read: dict[str, dict[str, Floats]] = defaultdict(dict)
 
-    def weigh(self, top_words: Sequence[Sequence[str]], answers: Sequence[Iterable[str]]) -> list[dict[str, float]]:
+    def weigh(self, top_words: Sequence[Sequence[str]], votes: Sequence[Mapping[str, int]]) -> list[dict[str, float]]:
         """For each target, the support for the LLM's answers and for the names that it finds likeliest."""
         self._after("category_of_word", [word for words in top_words for word in words[:_WORDS_TO_NAME]])
         categories = [self._categories(words[:_WORDS_TO_NAME]) for words in top_words]
@@ -46,72 +46,80 @@ class Namer:
         topics = self._topics([name for names in likeliest for name in names])
         pools = [
             list(dict.fromkeys([*given, *(name for name in names if name in topics)]))
-            for given, names in zip(answers, likeliest, strict=True)
+            for given, names in zip(votes, likeliest, strict=True)
         ]
         self._after("words_of_topic", [name for names in pools for name in names])
         return [
-            {name: self._support(name, words, own) for name in names}
-            for names, words, own in zip(pools, top_words, categories, strict=True)
+            {name: self._support(name, words, own, given.get(name, 0)) for name in names}
+            for names, words, own, given in zip(pools, top_words, categories, votes, strict=True)
         ]
 
-    def broaden(self, rankings: Sequence[Sequence[str]], word_responses: Sequence[Floats]) -> list[str]:
-        """For each target, from its names, best first, and its responses (the lexicon's words,).
+    def broaden(self, merits: Sequence[Mapping[str, float]], word_responses: Sequence[Floats]) -> list[str]:
+        """For each target, from its names with their merits and its responses (the lexicon's words,).
 
         Top words crowd into one corner of a concept, and so the best name for them does. A broader one is given too
-        if the target responds to the rest of it.
+        if the response to the rest of it makes up for its lower merit.
         """
-        self._after("kind_of_name", [name for names in rankings for name in names])
+        self._after("kind_of_name", [name for names in merits for name in names])
         texts = []
-        for (best, *others), responses in zip(rankings, word_responses, strict=True):
-            broader = (name for name in others if self._is_kind_of(best, name) and self._spreads(best, name, responses))
-            texts.append(broad_and_narrow(broad, best) if (broad := next(broader, None)) else best)
+        for merit, responses in zip(merits, word_responses, strict=True):
+            best, *others = sorted(merit, key=lambda name: -merit[name])
+            broader = [
+                name
+                for name in others
+                if self._is_kind_of(best, name)
+                and merit[name] + _SPREAD_WEIGHT * self._spread(best, name, responses) > merit[best]
+            ]
+            texts.append(broad_and_narrow(broader[0], best) if broader else best)
         return texts
 
-    def _support(self, name: str, words: Sequence[str], categories: Floats) -> float:
+    def _support(self, name: str, words: Sequence[str], categories: Floats, votes: int) -> float:
         """A name that spreads its odds too wide, or misses some of the words, predicts them worse."""
         places = [self._places[word] for word in words[:_WORDS_TO_PREDICT] if word in self._places]
         over_chance = self._words_of(name)[places] * len(self._places)
         prediction = rank_weights(len(places)) @ np.log(_ON_TOPIC * over_chance + 1 - _ON_TOPIC)
-        naming = np.log(self._chance(name, categories))
-        return float(_PREDICTION_WEIGHT * prediction + _NAMING_WEIGHT * naming - _FURTHER_WORD_COST * name.count(" "))
+        naming = _NAMING_WEIGHT * np.log(self._chance(name, categories)) + _VOTE_WEIGHT * np.log1p(votes)
+        return float(_PREDICTION_WEIGHT * prediction + naming - _FURTHER_WORD_COST * name.count(" "))
 
     def _is_kind_of(self, narrow: str, broad: str) -> bool:
-        up, down = self._chance_as_kind(broad, narrow), self._chance_as_kind(narrow, broad)
-        return up > max(_KIND_OF, _ONE_WAY * down)
+        if narrow.startswith(broad) or broad.startswith(narrow):  # "sleeping" and "sleep"
+            return False
+        return self._log_chance_as_kind(broad, narrow) > _REVERSE_WEIGHT * self._log_chance_as_kind(narrow, broad)
 
-    def _chance_as_kind(self, kind: str, member: str) -> float:
+    def _log_chance_as_kind(self, kind: str, member: str) -> float:
         """Singular or plural."""
         (odds,), singular = self._after("kind_of_name", [member]), kind.removesuffix("s")
-        return max(self._chance(own, odds) for own in (kind, singular, f"{singular}s"))
+        return float(np.log([self._chance(own, odds) for own in (kind, singular, f"{singular}s")]).max(axis=0).mean())
 
-    def _spreads(self, narrow: str, broad: str, responses: Floats) -> bool:
-        """Compares the words that each name predicts better than the other. The two sets have the same mass."""
+    def _spread(self, narrow: str, broad: str, responses: Floats) -> float:
+        """The response to the words that the broad name predicts better, over that to the narrow name's."""
         excess, responses = self._words_of(broad) - self._words_of(narrow), (responses - responses.mean())[self._known]
         rest, corner = np.maximum(excess, 0) @ responses, np.maximum(-excess, 0) @ responses
-        return bool(rest > _BROAD_ENOUGH * max(corner, 0))
+        return float(rest / max(corner, _TINY))
 
     def _categories(self, words: Sequence[str]) -> Floats:
         """(the LLM's words,): the mean chance of each as the category of one of these, best first."""
-        return np.asarray(rank_weights(len(words)) @ np.array(self._after("category_of_word", words)))
+        return np.asarray(rank_weights(len(words)) @ np.mean(self._after("category_of_word", words), axis=1))
 
     def _words_of(self, name: str) -> Floats:
         """(places,), summing to 1."""
-        odds = self._after("words_of_topic", [name])[0][self._place_columns] + _TINY
-        return np.asarray(odds / odds.sum())
+        odds = self._after("words_of_topic", [name])[0][:, self._place_columns] + _TINY
+        return np.asarray((odds / odds.sum(axis=1, keepdims=True)).mean(axis=0))
 
     def _topics(self, names: Sequence[str]) -> set[str]:
-        ends = self._after("name_in_a_sentence", names)
-        return {name for name, odds in zip(names, ends, strict=True) if self._chance("and", odds) > _STANDS_ALONE}
+        ends = zip(names, self._after("name_in_a_sentence", names), strict=True)
+        return {name for name, odds in ends if self._chance("and", odds).mean() > _STANDS_ALONE}
 
-    def _chance(self, name: str, odds: Floats) -> float:
-        """Of the name's first token, taken to be its longest beginning that the LLM has."""
+    def _chance(self, name: str, odds: Floats) -> Floats:
+        """From odds (..., the LLM's words): of the name's first token, taken to be its longest beginning among them."""
         beginnings = (name[:end] for end in range(len(name), 0, -1))
-        return next((float(odds[self._columns[own]]) for own in beginnings if own in self._columns), 0) + _TINY
+        found = (odds[..., self._columns[own]] for own in beginnings if own in self._columns)
+        return next(found, np.zeros_like(odds[..., 0])) + _TINY
 
     def _after(self, prompt: str, items: Sequence[str]) -> list[Floats]:
-        """(the LLM's words,) after the prompt for each item. Asking for many at once reads them in batches."""
-        read, template = self._read[prompt], load_prompts("explain")["odds"][prompt]
+        """(the prompt's wordings, the LLM's words) for each item. Asking for many at once reads them in batches."""
+        read, wordings = self._read[prompt], load_prompts("explain")["odds"][prompt]
         if new := sorted(set(items) - set(read)):
-            odds = self._odds.next_word([fill(template, item=item) for item in new], self._progress)
-            read.update(zip(new, odds, strict=True))
+            odds = [self._odds.next_word([fill(own, item=item) for item in new], self._progress) for own in wordings]
+            read.update(zip(new, np.stack(odds, axis=1), strict=True))
         return [read[item] for item in items]

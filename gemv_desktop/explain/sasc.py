@@ -71,16 +71,19 @@ def explain(
         unrelated = _phrases(texts, scorer, chat, seed, progress, 0, related=False)
     else:
         unrelated = {text: scorer.unrelated_phrases(text) for text in texts}
-    rankings = []
+    rankings, merits = [], []
     for clue, counts, shortlist in zip(clues, votes, shortlists, strict=True):
-        candidates, merits = [], {}
+        candidates, merit = [], {}
         for text, (coverage, promise) in shortlist.items():
             score = float(scorer.score(clue.model, related[text], unrelated[text], clue.directions[clue.model])[0])
             candidates.append(Candidate(text, counts[text], coverage, score, related[text]))
-            merits[text] = score if plain else promise + _SCORE_WEIGHT * score
-        rankings.append(sorted(candidates, key=lambda own: -merits[own.text]))
-    names = [[own.text for own in ranking] or [""] for ranking in rankings]
-    winners = namer.broaden(names, [clue.word_responses for clue in clues]) if namer else [own[0] for own in names]
+            merit[text] = score if plain else promise + _SCORE_WEIGHT * score
+        rankings.append(sorted(candidates, key=lambda own: -merit[own.text]))
+        merits.append(merit or {"": 0.0})
+    if namer:
+        winners = namer.broaden(merits, [clue.word_responses for clue in clues])
+    else:
+        winners = [ranking[0].text if ranking else "" for ranking in rankings]
     fresh = _phrases(sorted(set(winners) - {""}), scorer, chat, seed + 1, progress, 0.15 * units)
     return [
         judge(text, fresh[text], clue.directions, scorer, ranking) if text else None

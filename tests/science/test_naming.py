@@ -22,9 +22,10 @@ class World:
         return np.array([[(word in own) / max(len(own), 1) for word in self.words] for own in map(self.likely, texts)])
 
     def likely(self, text):
-        for prompt, template in load_prompts("explain")["odds"].items():
-            start, end = template.split("{item}")
-            if text.startswith(start):
+        wordings = [(own, prompt) for prompt, some in load_prompts("explain")["odds"].items() for own in some]
+        for wording, prompt in sorted(wordings, reverse=True, key=lambda pair: len(pair[0])):
+            start, end = wording.split("{item}")
+            if text.startswith(start) and text.endswith(end):
                 item = text.removeprefix(start).removesuffix(end)
                 return {
                     "words_of_topic": MEMBERS.get(item, MEMBERS["animals"] if item == "creatures" else FILLERS),
@@ -47,34 +48,46 @@ def responses(birds, fish, metals=0):
 
 @pytest.mark.parametrize(("words", "expected"), [(BIRDS, "birds"), ([*BIRDS, *FISH], "animals"), (METALS, "metals")])
 def test_the_best_name_is_as_broad_as_the_words_even_if_no_answer_gave_it(namer, words, expected):
-    (support,) = namer.weigh([["albatross", *words]], [["fish", "living things"]])
+    (support,) = namer.weigh([["albatross", *words]], [{"fish": 1, "living things": 1}])
     assert max(support, key=support.get) == expected
     assert {"fish", "living things"} < set(support) and "anim" not in support
 
 
 def test_targets_do_not_affect_each_other(namer):
-    alone = Namer(World(), LEXICON, Progress()).weigh([BIRDS], [["fish"]])
-    assert namer.weigh([METALS, BIRDS], [[], ["fish"]])[1:] == alone
+    alone = Namer(World(), LEXICON, Progress()).weigh([BIRDS], [{"fish": 1}])
+    assert namer.weigh([METALS, BIRDS], [{}, {"fish": 1}])[1:] == alone
 
 
 def test_words_that_the_model_lacks_and_answers_in_another_script_give_finite_support(namer):
-    (support,) = namer.weigh([["albatross"]], [["鳥"]])
+    (support,) = namer.weigh([["albatross"]], [{"鳥": 1}])
     assert "鳥" in support and np.isfinite(list(support.values())).all()
 
 
 @pytest.mark.parametrize(
-    ("ranking", "levels", "expected"),
+    ("merits", "levels", "expected"),
     [
-        (["birds", "metals", "animals"], (3, 2.5), "animals (especially birds)"),
-        (["birds", "animals"], (3, 1), "birds"),
-        (["birds", "animals"], (-1, -0.5), "birds"),
-        (["birds", "metals"], (3, 0, 3), "birds"),
-        (["animals", "birds"], (3, 3), "animals"),
-        (["animals", "creatures"], (3, 3), "animals"),
-        (["birds"], (3, 3), "birds"),
+        ({"birds": 5, "metals": 4.5, "animals": 4}, (3, 2.5), "animals (especially birds)"),
+        ({"birds": 5, "animals": 4}, (3, 1), "birds"),
+        ({"birds": 5, "animals": 4.9}, (3, 1), "animals (especially birds)"),
+        ({"birds": 5, "animals": 1}, (3, 2.5), "birds"),
+        ({"birds": 5, "animals": 4.9}, (-1, -0.5), "birds"),
+        ({"birds": 5, "metals": 4.9}, (3, 0, 3), "birds"),
+        ({"birds": 4.9, "animals": 5}, (3, 3), "animals"),
+        ({"animals": 5, "creatures": 4.9}, (3, 3), "animals"),
+        ({"birds": 5}, (3, 3), "birds"),
     ],
-    ids=["the rest responds", "too little", "none responds", "another kind", "narrower", "synonym", "no candidate"],
+    ids=[
+        "responds",
+        "too little",
+        "close",
+        "far behind",
+        "none responds",
+        "other kind",
+        "narrower",
+        "synonym",
+        "alone",
+    ],
 )
-def test_a_broader_name_is_given_only_if_the_rest_of_it_drives_the_target(namer, ranking, levels, expected):
-    assert namer.broaden([ranking], [responses(*levels)]) == [expected]
-    assert namer.broaden([ranking], [7 + 2 * responses(*levels)]) == [expected]
+def test_a_broader_name_is_given_only_if_the_rest_of_it_drives_the_target(namer, merits, levels, expected):
+    assert namer.broaden([merits], [responses(*levels)]) == [expected]
+    assert namer.broaden([merits], [7 + 2 * responses(*levels)]) == [expected]
