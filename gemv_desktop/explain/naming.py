@@ -10,7 +10,6 @@ import numpy as np
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.explain.lexicon import Lexicon, rank_weights
-from gemv_desktop.explain.names import broad_and_narrow
 from gemv_desktop.llm.chat import WordOdds
 from gemv_desktop.llm.prompts import fill, load_prompts
 from gemv_desktop.progress import Progress
@@ -19,10 +18,11 @@ _WORDS_TO_NAME, _WORDS_TO_PREDICT = 30, 60
 _PROPOSALS = 10
 _STANDS_ALONE = 0.02  # the chance of “and” after a name, which is low after an adjective or a piece such as “neg”
 _ON_TOPIC = 0.2  # the share of top words that a name has to predict; the rest may be any word
-# In units of coverage. Fitted on the word lists of benchmarks/concepts.json and the demo.
-_PREDICTION_WEIGHT, _NAMING_WEIGHT, _VOTE_WEIGHT, _FURTHER_WORD_COST = 3, 0.2, 0.4, 3
+# In units of coverage. Fitted on the word lists in benchmarks/ that are not held out, and the demo's.
+_PREDICTION_WEIGHT, _NAMING_WEIGHT, _VOTE_WEIGHT, _FURTHER_WORD_COST = 3, 0.35, 0.6, 3
+_SPREAD_WEIGHT = 3
 _REVERSE_WEIGHT = 0.4  # synonyms are likely as each other's kind, so the reverse counts against
-_SPREAD_WEIGHT = 2
+_KIND_OF = -0.5  # the least log chance of a name as another's kind, after that
 _TINY = 1e-12
 
 
@@ -54,24 +54,17 @@ class Namer:
             for names, words, own, given in zip(pools, top_words, categories, votes, strict=True)
         ]
 
-    def broaden(self, merits: Sequence[Mapping[str, float]], word_responses: Sequence[Floats]) -> list[str]:
-        """For each target, from its names with their merits and its responses (the lexicon's words,).
+    def broaden(self, merits: Mapping[str, float], responses: Floats) -> str:
+        """The best name or a broader one, from a target's names with their merits and responses (the lexicon's words,).
 
-        Top words crowd into one corner of a concept, and so the best name for them does. A broader one is given too
-        if the response to the rest of it makes up for its lower merit.
+        Top words crowd into one corner of a concept, and so the best name for them does. A broader one wins if the
+        response to the rest of it makes up for its lower merit.
         """
-        self._after("kind_of_name", [name for names in merits for name in names])
-        texts = []
-        for merit, responses in zip(merits, word_responses, strict=True):
-            best, *others = sorted(merit, key=lambda name: -merit[name])
-            broader = [
-                name
-                for name in others
-                if self._is_kind_of(best, name)
-                and merit[name] + _SPREAD_WEIGHT * self._spread(best, name, responses) > merit[best]
-            ]
-            texts.append(broad_and_narrow(broader[0], best) if broader else best)
-        return texts
+        best, *others = sorted(merits, key=lambda name: -merits[name])
+        spreads = {name: self._spread(best, name, responses) for name in others}
+        rivals = [name for name in others if merits[name] + _SPREAD_WEIGHT * spreads[name] > merits[best]]
+        self._after("kind_of_name", [best, *rivals] if rivals else [])
+        return next((name for name in rivals if self._is_kind_of(best, name)), best)
 
     def _support(self, name: str, words: Sequence[str], categories: Floats, votes: int) -> float:
         """A name that spreads its odds too wide, or misses some of the words, predicts them worse."""
@@ -82,9 +75,8 @@ class Namer:
         return float(_PREDICTION_WEIGHT * prediction + naming - _FURTHER_WORD_COST * name.count(" "))
 
     def _is_kind_of(self, narrow: str, broad: str) -> bool:
-        if narrow.startswith(broad) or broad.startswith(narrow):  # "sleeping" and "sleep"
-            return False
-        return self._log_chance_as_kind(broad, narrow) > _REVERSE_WEIGHT * self._log_chance_as_kind(narrow, broad)
+        up, down = self._log_chance_as_kind(broad, narrow), self._log_chance_as_kind(narrow, broad)
+        return up - _REVERSE_WEIGHT * down > _KIND_OF
 
     def _log_chance_as_kind(self, kind: str, member: str) -> float:
         """Singular or plural."""

@@ -9,6 +9,7 @@ import numpy as np
 from gemv_desktop.arrays import Floats
 from gemv_desktop.explain.asking import phrases_request, read_explanation, read_phrases, summary_request
 from gemv_desktop.explain.lexicon import Lexicon
+from gemv_desktop.explain.names import broad_and_narrow
 from gemv_desktop.explain.naming import Namer
 from gemv_desktop.explain.scoring import Scorer
 from gemv_desktop.llm.chat import ChatModel, Request, ask
@@ -71,19 +72,15 @@ def explain(
         unrelated = _phrases(texts, scorer, chat, seed, progress, 0, related=False)
     else:
         unrelated = {text: scorer.unrelated_phrases(text) for text in texts}
-    rankings, merits = [], []
+    rankings, winners = [], []
     for clue, counts, shortlist in zip(clues, votes, shortlists, strict=True):
-        candidates, merit = [], {}
+        candidates, merits = [], {}
         for text, (coverage, promise) in shortlist.items():
             score = float(scorer.score(clue.model, related[text], unrelated[text], clue.directions[clue.model])[0])
             candidates.append(Candidate(text, counts[text], coverage, score, related[text]))
-            merit[text] = score if plain else promise + _SCORE_WEIGHT * score
-        rankings.append(sorted(candidates, key=lambda own: -merit[own.text]))
-        merits.append(merit or {"": 0.0})
-    if namer:
-        winners = namer.broaden(merits, [clue.word_responses for clue in clues])
-    else:
-        winners = [ranking[0].text if ranking else "" for ranking in rankings]
+            merits[text] = score if plain else promise + _SCORE_WEIGHT * score
+        rankings.append(sorted(candidates, key=lambda own: -merits[own.text]))
+        winners.append(_winner(merits, clue, scorer, namer) if merits else "")
     fresh = _phrases(sorted(set(winners) - {""}), scorer, chat, seed + 1, progress, 0.15 * units)
     return [
         judge(text, fresh[text], clue.directions, scorer, ranking) if text else None
@@ -141,6 +138,12 @@ def _shortlist(clue: Clues, support: Mapping[str, float], scorer: Scorer) -> dic
     for text in sorted(support, key=lambda text: -coverage[text] - support[text]):
         distinct.setdefault(text.removesuffix("s"), text)
     return {text: (coverage[text], coverage[text] + support[text]) for text in list(distinct.values())[:CANDIDATES]}
+
+
+def _winner(merits: Mapping[str, float], clue: Clues, scorer: Scorer, namer: Namer | None) -> str:
+    best = max(merits, key=lambda text: merits[text])
+    broad = namer.broaden(merits, clue.word_responses) if namer else best
+    return broad if broad == best or scorer.says_the_same(broad, [best]) else broad_and_narrow(broad, best)
 
 
 def _phrases(

@@ -66,9 +66,9 @@ def test_words_that_the_model_lacks_and_answers_in_another_script_give_finite_su
 @pytest.mark.parametrize(
     ("merits", "levels", "expected"),
     [
-        ({"birds": 5, "metals": 4.5, "animals": 4}, (3, 2.5), "animals (especially birds)"),
-        ({"birds": 5, "animals": 4}, (3, 1), "birds"),
-        ({"birds": 5, "animals": 4.9}, (3, 1), "animals (especially birds)"),
+        ({"birds": 5, "metals": 4.5, "animals": 4}, (3, 2.5), "animals"),
+        ({"birds": 5, "animals": 3.5}, (3, 1), "birds"),
+        ({"birds": 5, "animals": 4.9}, (3, 1), "animals"),
         ({"birds": 5, "animals": 1}, (3, 2.5), "birds"),
         ({"birds": 5, "animals": 4.9}, (-1, -0.5), "birds"),
         ({"birds": 5, "metals": 4.9}, (3, 0, 3), "birds"),
@@ -89,5 +89,5 @@ def test_words_that_the_model_lacks_and_answers_in_another_script_give_finite_su
     ],
 )
 def test_a_broader_name_is_given_only_if_the_rest_of_it_drives_the_target(namer, merits, levels, expected):
-    assert namer.broaden([merits], [responses(*levels)]) == [expected]
-    assert namer.broaden([merits], [7 + 2 * responses(*levels)]) == [expected]
+    assert namer.broaden(merits, responses(*levels)) == expected
+    assert namer.broaden(merits, 7 + 2 * responses(*levels)) == expected

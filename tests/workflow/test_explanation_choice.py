@@ -7,6 +7,7 @@ import pytest
 
 from gemv_desktop.demo.dataset import SUBJECT
 from gemv_desktop.explain import sasc
+from gemv_desktop.explain.naming import Namer
 from gemv_desktop.hardware import default_device, load_causal_model, load_config
 from gemv_desktop.llm.chat import Reply
 from gemv_desktop.llm.odds import LocalOdds
@@ -72,3 +73,13 @@ def test_agreement_grows_with_votes_and_with_synonyms(fitted):
     often, _, _, _ = scorer.agreement({"tools": 3, "shame": 1, "embarrassment": 1, "humiliation": 1}).values()
     alone, pooled, _, _ = scorer.agreement({"tools": 1, "shame": 1, "embarrassment": 1, "humiliation": 1}).values()
     assert often > pooled > alone + 0.1
+
+
+@pytest.mark.parametrize(("broad", "expected"), [("goods", "goods (especially food)"), ("foods", "foods")])
+def test_a_broader_name_keeps_the_narrow_one_unless_they_say_the_same(
+    fitted, brain, odds, monkeypatch, broad, expected
+):
+    monkeypatch.setattr(Namer, "weigh", lambda *_: [{"food": 0}])
+    monkeypatch.setattr(Namer, "broaden", lambda *_: broad)
+    (finding,) = explain(fitted, brain, ["food"], Guesser(["food"], odds))
+    assert finding.text == expected
