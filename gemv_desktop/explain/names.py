@@ -1,4 +1,4 @@
-"""An explanation can hold several names: “prices and money”. Embedded whole, it is close to neither's words."""
+"""An explanation can hold several names: “time (especially dates)”. Embedded whole, it is close to neither's words."""
 
 import re
 from collections.abc import Sequence

@@ -18,7 +18,7 @@ _WORDS_TO_NAME, _WORDS_TO_PREDICT = 30, 60
 _PROPOSALS = 10
 _STANDS_ALONE = 0.02  # the chance of “and” after a name, which is low after an adjective or a piece such as “neg”
 _ON_TOPIC = 0.2  # the share of top words that a name has to predict; the rest may be any word
-# In units of coverage. Fitted on the word lists in benchmarks/ that are not held out, and the demo's.
+# In units of coverage. Fitted on hidden word lists; docs/benchmarks.md says which.
 _PREDICTION_WEIGHT, _NAMING_WEIGHT, _VOTE_WEIGHT, _FURTHER_WORD_COST = 3, 0.35, 0.6, 3
 _SPREAD_WEIGHT = 3
 _REVERSE_WEIGHT = 0.4  # synonyms are likely as each other's kind, so the reverse counts against
