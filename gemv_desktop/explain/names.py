@@ -11,12 +11,23 @@ from gemv_desktop.explain.lexicon import Embed
 SAME_MEANING = 0.7  # likeness of one explanation to another
 
 
-def broad_and_narrow(broad: str, narrow: str) -> str:
-    return f"{broad} (especially {narrow})"
+def from_names(broad: str, narrow: str = "") -> str:
+    return f"{broad} (especially {narrow})" if narrow else broad
 
 
 def names_in(explanation: str) -> list[str]:
-    return re.sub(r" \(especially (.+)\)$", r" and \1", explanation).split(" and ")
+    return re.sub(r" \(especially ([^)]+)\)\.?", r" and \1", explanation, flags=re.IGNORECASE).split(" and ")
+
+
+def singular_and_plural(name: str) -> tuple[str, str]:
+    """By the regular endings alone."""
+    singular = re.sub(r"(?<!s)s$", "", re.sub(r"ies$", "y", name))
+    return singular, re.sub(r"(?<![aeiou])y$", "ie", singular) + "s"
+
+
+def embed_topics(explanations: Sequence[str], embed: Embed) -> Floats:
+    """(explanations, width). The word “especially” would draw one away from both of its names."""
+    return embed([" and ".join(names_in(text)) for text in explanations])
 
 
 def embed_wordings(explanations: Sequence[str], embed: Embed) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.explain.lexicon import Lexicon, rank_weights
+from gemv_desktop.explain.names import singular_and_plural
 from gemv_desktop.llm.chat import WordOdds
 from gemv_desktop.llm.prompts import fill, load_prompts
 from gemv_desktop.progress import Progress
@@ -23,7 +24,13 @@ _PREDICTION_WEIGHT, _NAMING_WEIGHT, _VOTE_WEIGHT, _FURTHER_WORD_COST = 3, 0.35, 
 _SPREAD_WEIGHT = 3
 _REVERSE_WEIGHT = 0.4  # synonyms are likely as each other's kind, so the reverse counts against
 _KIND_OF = -0.5  # the least log chance of a name as another's kind, after that
+_LEAST_KNOWN = 0.1  # of the stories' words
 _TINY = 1e-12
+
+
+def can_name(odds: WordOdds, lexicon: Lexicon) -> bool:
+    """A tokenizer that splits nearly every word gives probabilities for few of them."""
+    return len(lexicon.places.keys() & odds.words) >= _LEAST_KNOWN * len(lexicon.words)
 
 
 class Namer:
@@ -80,8 +87,8 @@ class Namer:
 
     def _log_chance_as_kind(self, kind: str, member: str) -> float:
         """Singular or plural."""
-        (odds,), singular = self._after("kind_of_name", [member]), kind.removesuffix("s")
-        return float(np.log([self._chance(own, odds) for own in (kind, singular, f"{singular}s")]).max(axis=0).mean())
+        (odds,) = self._after("kind_of_name", [member])
+        return float(np.log([self._chance(own, odds) for own in (kind, *singular_and_plural(kind))]).max(axis=0).mean())
 
     def _spread(self, narrow: str, broad: str, responses: Floats) -> float:
         """The response to the words that the broad name predicts better, over that to the narrow name's."""

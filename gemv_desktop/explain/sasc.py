@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from gemv_desktop.arrays import Floats
 from gemv_desktop.explain.asking import phrases_request, read_explanation, read_phrases, summary_request
 from gemv_desktop.explain.lexicon import Lexicon
-from gemv_desktop.explain.names import broad_and_narrow
-from gemv_desktop.explain.naming import Namer
+from gemv_desktop.explain.names import from_names, singular_and_plural
+from gemv_desktop.explain.naming import Namer, can_name
 from gemv_desktop.explain.scoring import Scorer
 from gemv_desktop.llm.chat import ChatModel, Request, ask
 from gemv_desktop.progress import Progress
@@ -62,10 +63,11 @@ def explain(
 ) -> list[Finding | None]:
     """None where the LLM gave no usable candidate. `plain` is the paper's procedure. Advances by `units`."""
     votes = _summarise(clues, chat, seed, plain, progress, 0.35 * units)
-    namer = Namer(chat.odds, scorer.lexicon, progress) if not plain and chat.odds else None
+    odds = None if plain else chat.odds
+    namer = Namer(odds, scorer.lexicon, progress) if odds and can_name(odds, scorer.lexicon) else None
     supports = namer.weigh([clue.words for clue in clues], votes) if namer else map(scorer.agreement, votes)
     progress.advance(0.15 * units)
-    shortlists = [_shortlist(clue, support, scorer) for clue, support in zip(clues, supports, strict=True)]
+    shortlists = [_shortlist(clue, support, scorer, plain) for clue, support in zip(clues, supports, strict=True)]
     texts = sorted({text for shortlist in shortlists for text in shortlist})
     related = _phrases(texts, scorer, chat, seed, progress, 0.35 * units)
     if plain:
@@ -80,12 +82,13 @@ def explain(
             candidates.append(Candidate(text, counts[text], coverage, score, related[text]))
             merits[text] = score if plain else promise + _SCORE_WEIGHT * score
         rankings.append(sorted(candidates, key=lambda own: -merits[own.text]))
-        winners.append(_winner(merits, clue, scorer, namer) if merits else "")
-    fresh = _phrases(sorted(set(winners) - {""}), scorer, chat, seed + 1, progress, 0.15 * units)
-    return [
-        judge(text, fresh[text], clue.directions, scorer, ranking) if text else None
-        for clue, text, ranking in zip(clues, winners, rankings, strict=True)
-    ]
+        winners.append(_winner(merits, clue, scorer, namer) if merits else [])
+    fresh = _phrases(sorted(set(chain(*winners))), scorer, chat, seed + 1, progress, 0.15 * units)
+    findings: list[Finding | None] = []
+    for clue, names, ranking in zip(clues, winners, rankings, strict=True):
+        phrases = list(dict.fromkeys(phrase for name in names for phrase in fresh[name]))
+        findings.append(judge(from_names(*names), phrases, clue.directions, scorer, ranking) if names else None)
+    return findings
 
 
 def judge(
@@ -129,21 +132,24 @@ def _summarise(
     return [Counter(text for _ in own if (text := read_explanation(next(replies)))) for own in requests]
 
 
-def _shortlist(clue: Clues, support: Mapping[str, float], scorer: Scorer) -> dict[str, tuple[float, float]]:
+def _shortlist(
+    clue: Clues, support: Mapping[str, float], scorer: Scorer, plain: bool
+) -> dict[str, tuple[float, float]]:
     """The most promising candidates, each with its coverage and its promise. Of a singular and its plural, one."""
     if not support:
         return {}
     coverage = dict(zip(support, scorer.coverage(list(support), clue.words[:_WORDS_TO_COVER]).tolist(), strict=True))
     distinct: dict[str, str] = {}
     for text in sorted(support, key=lambda text: -coverage[text] - support[text]):
-        distinct.setdefault(text.removesuffix("s"), text)
+        distinct.setdefault(text if plain else singular_and_plural(text)[0], text)
     return {text: (coverage[text], coverage[text] + support[text]) for text in list(distinct.values())[:CANDIDATES]}
 
 
-def _winner(merits: Mapping[str, float], clue: Clues, scorer: Scorer, namer: Namer | None) -> str:
+def _winner(merits: Mapping[str, float], clue: Clues, scorer: Scorer, namer: Namer | None) -> list[str]:
+    """One name, or a broad and a narrow one."""
     best = max(merits, key=lambda text: merits[text])
     broad = namer.broaden(merits, clue.word_responses) if namer else best
-    return broad if broad == best or scorer.says_the_same(broad, [best]) else broad_and_narrow(broad, best)
+    return [broad] if broad == best or scorer.says_the_same(broad, [best]) else [broad, best]
 
 
 def _phrases(

@@ -9,7 +9,7 @@ from gemv_desktop.arrays import Floats
 from gemv_desktop.encoding.catalogue import Catalogue
 from gemv_desktop.explain.asking import PHRASES
 from gemv_desktop.explain.lexicon import Embed, Lexicon, rank_weights
-from gemv_desktop.explain.names import SAME_MEANING, likeness
+from gemv_desktop.explain.names import SAME_MEANING, embed_topics, likeness
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,12 @@ class Scorer:
 
     def related_phrases(self, explanation: str, count: int = PHRASES) -> list[str]:
         """From the catalogue, for when there is no time to ask the LLM."""
-        return self.lexicon.phrases_about(self.embed([explanation])[0], self.word_meanings, self.embed, count)
+        (topic,) = embed_topics([explanation], self.embed)
+        return self.lexicon.phrases_about(topic, self.word_meanings, self.embed, count)
 
     def unrelated_phrases(self, explanation: str) -> list[str]:
         """Catalogue n-grams of less than median relevance. Asked for these, a small LLM stays on the topic."""
-        relevance = self.background_meanings @ self.embed([explanation])[0]
+        relevance = self.background_meanings @ embed_topics([explanation], self.embed)[0]
         chosen = self.lexicon.background[relevance <= np.median(relevance)][: 3 * PHRASES]
         return [self.lexicon.ngrams[index] for index in chosen]
 

@@ -12,6 +12,7 @@ from gemv_desktop.arrays import Floats, zscore
 from gemv_desktop.datasets.spoken import spoken_words
 from gemv_desktop.errors import UserError
 from gemv_desktop.explain.lexicon import Embed
+from gemv_desktop.explain.names import embed_topics
 from gemv_desktop.llm.chat import ChatModel, Message, Request, ask
 from gemv_desktop.progress import Progress
 from gemv_desktop.scan.timing import text_seconds
@@ -156,7 +157,7 @@ class _Search(_Draft):
         texts = [options[index] for index in finalists]
         judged = list(dict.fromkeys(texts + unguided[:_FINALISTS]))
         bits = critic.surprisal(f"{task.context} {start}".strip(), judged)
-        relevance = (critic.embed(judged) @ critic.embed(task.brief.topics).T).sum(axis=1)
+        relevance = (critic.embed(judged) @ embed_topics(task.brief.topics, critic.embed).T).sum(axis=1)
         if self._strategy.by_sentence or self._round == 1:  # revisions are held to the first drafts' standard
             plain = [judged.index(text) for text in unguided[:_FINALISTS] or texts]
             self._bar = (float(bits[plain].mean()), float(relevance[plain].mean()))

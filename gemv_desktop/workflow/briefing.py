@@ -9,6 +9,7 @@ import numpy as np
 from gemv_desktop.arrays import Floats
 from gemv_desktop.datasets.spoken import spoken_words
 from gemv_desktop.encoding.catalogue import directions_of
+from gemv_desktop.explain.names import embed_topics
 from gemv_desktop.progress import Progress
 from gemv_desktop.project import targets as stored
 from gemv_desktop.project.file import Project
@@ -103,7 +104,7 @@ class Briefing:
         if not (aim.topic and words) or self._mode is not Mode.SEARCH:
             return words
         embed = models.embedder(self._progress)
-        relevance = embed(words) @ embed([aim.topic])[0]
+        relevance = embed(words) @ embed_topics([aim.topic], embed)[0]
         return [
             word
             for word, keep in zip(words, relevance >= np.quantile(relevance, 1 - _ON_TOPIC_SHARE), strict=True)

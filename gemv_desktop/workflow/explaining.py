@@ -199,7 +199,8 @@ class _Explainer:
             return True
         if not findings["main"]:
             return False
-        avoid = opposite.text if (opposite := findings.get("opposite")) else ""
+        # Not a broadened name, which could forbid common words such as “time”.
+        avoid = opposite.candidates[0].text if (opposite := findings.get("opposite")) else ""
         kept = {
             sense: own.text for (place, sense), own in self._current().items() if place == number and own.fit == fit
         }

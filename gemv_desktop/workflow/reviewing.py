@@ -10,7 +10,7 @@ from gemv_desktop.datasets.spoken import spoken_words
 from gemv_desktop.errors import UserError
 from gemv_desktop.explain import sasc
 from gemv_desktop.explain.held_out import HeldOutTest, lagged, shift_test
-from gemv_desktop.explain.names import SAME_MEANING, likeness
+from gemv_desktop.explain.names import SAME_MEANING, embed_topics, likeness
 from gemv_desktop.explain.sampling import pick_distinct
 from gemv_desktop.explain.targets import Kind, Target
 from gemv_desktop.progress import Progress
@@ -63,11 +63,11 @@ def try_hypothesis(project: Project, subject: str, target: int, text: str, progr
     fitted, text = FittedSubject(project, subject, progress).require_cache(), _tidy(text)
     own, scorer = stored.load_targets(project, subject)[target], fitted.scorer
     finding = sasc.judge(text, scorer.related_phrases(text), fitted.directions([own]), scorer)
-    predictors = []
+    predictors, (topic,) = [], embed_topics([text], scorer.embed)
     for run in fitted.subject.test:
         words = load_transcript(project, run)
         meanings = project.cache.within("meanings").get(run.transcript, partial(scorer.embed, words.words))
-        predictors.append(lagged(meanings @ scorer.embed([text])[0], words.times, run.clock.row_times))
+        predictors.append(lagged(meanings @ topic, words.times, run.clock.row_times))
     return Trial(finding, shift_test(predictors, fitted.held_out_responses([own])[:, 0]))
 
 

@@ -142,7 +142,7 @@ def test_local_chat(cpu, gpu, tiny_chat_model):
 
 def test_next_words(cpu, gpu, tiny_chat_model):
     found, expected = (LocalChat(tiny_chat_model, own).odds.next_word(WORDS, Progress()) for own in (gpu, cpu))
-    np.testing.assert_allclose(found, expected, atol=0.05)
+    np.testing.assert_allclose(found, expected, rtol=0.3)
 
 
 @pytest.mark.skipif(KIND != "cuda", reason="only CUDA can be given a memory limit")

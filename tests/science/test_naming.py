@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from gemv_desktop.explain.lexicon import Lexicon
-from gemv_desktop.explain.naming import Namer
+from gemv_desktop.explain.names import names_in, singular_and_plural
+from gemv_desktop.explain.naming import Namer, can_name
 from gemv_desktop.llm.prompts import load_prompts
 from gemv_desktop.progress import Progress
 
@@ -91,3 +92,34 @@ def test_words_that_the_model_lacks_and_answers_in_another_script_give_finite_su
 def test_a_broader_name_is_given_only_if_the_rest_of_it_drives_the_target(namer, merits, levels, expected):
     assert namer.broaden(merits, responses(*levels)) == expected
     assert namer.broaden(merits, 7 + 2 * responses(*levels)) == expected
+
+
+def test_votes_and_being_the_words_category_add_support_and_further_words_cost_it(namer):
+    once, thrice = namer.weigh([BIRDS] * 2, [{"creatures": 1, "stuff": 1, "stuff here": 1}, {"creatures": 3}])
+    assert thrice["creatures"] > once["creatures"]
+    assert once["animals"] > thrice["creatures"]  # they predict the same words
+    assert once["stuff"] > once["stuff here"]
+
+
+@pytest.mark.parametrize("broad", ["animal", "animals at large"])
+def test_a_kind_is_known_by_its_plural_or_its_first_token(namer, monkeypatch, broad):
+    monkeypatch.setitem(MEMBERS, broad, MEMBERS["animals"])
+    assert namer.broaden({"birds": 5, broad: 4.9}, responses(3, 3)) == broad
+
+
+@pytest.mark.parametrize(("words", "expected"), [(World.words, True), (list("abc"), False), ([], False)])
+def test_a_tokenizer_without_whole_words_names_nothing(monkeypatch, words, expected):
+    monkeypatch.setattr(World, "words", words)
+    assert can_name(World(), LEXICON) == expected
+
+
+@pytest.mark.parametrize("forms", [("country", "countries"), ("day", "days"), ("body part", "body parts")])
+def test_singular_and_plural(forms):
+    assert [singular_and_plural(name) for name in forms] == [forms] * 2
+
+
+@pytest.mark.parametrize(
+    "text", ["time (especially dates) and places", "places and time (Especially dates).", "time and dates and places"]
+)
+def test_the_names_of_an_edited_explanation(text):
+    assert sorted(names_in(text)) == ["dates", "places", "time"]

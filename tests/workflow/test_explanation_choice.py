@@ -83,3 +83,17 @@ def test_a_broader_name_keeps_the_narrow_one_unless_they_say_the_same(
     monkeypatch.setattr(Namer, "broaden", lambda *_: broad)
     (finding,) = explain(fitted, brain, ["food"], Guesser(["food"], odds))
     assert finding.text == expected
+
+
+def test_a_broad_and_a_narrow_name_are_scored_on_phrases_for_each(fitted, brain, odds, monkeypatch):
+    monkeypatch.setattr(Namer, "weigh", lambda *_: [{"food": 0}])
+    monkeypatch.setattr(Namer, "broaden", lambda *_: "goods")
+    (finding,) = explain(fitted, brain, ["food"], Guesser(["food"], odds))
+    scorer = FittedSubject(fitted, SUBJECT, Progress()).scorer
+    assert set(finding.phrases) == {*scorer.related_phrases("goods"), *scorer.related_phrases("food")}
+    assert scorer.related_phrases(finding.text) == scorer.related_phrases("goods and food")
+
+
+def test_the_papers_procedure_scores_a_singular_and_its_plural(fitted, brain):
+    (finding,) = explain(fitted, brain, ["vehicles"], Guesser(["vehicles", "vehicle"]), plain=True)
+    assert len(finding.candidates) == 2
