@@ -103,8 +103,8 @@ class _PrepackedLinear(torch.nn.Module):
 
 
 def prepack_weights(model: torch.nn.Module, device: Device) -> None:
-    """A CPU rearranges bfloat16 weights for every product, which is a third of a decoding step. Do it once."""
-    if not device.is_gpu and device.fast_dtype is torch.bfloat16:
+    """A CPU rearranges the weights for every product, which is a third of a decoding step. Do it once."""
+    if not device.is_gpu and (device.fast_dtype is torch.bfloat16 or torch.backends.mkl.is_available()):
         for parent in [module for module in model.modules() if any(module.children())]:
             for name, child in list(parent.named_children()):
                 if type(child) is torch.nn.Linear:

@@ -129,13 +129,14 @@ def test_padding_does_not_use_up_a_sliding_window(tmp_path, tokenizer):
     torch.testing.assert_close(Batch(model, prompts, 2, 512, Progress()).logits, expected, atol=1e-3, rtol=0)
 
 
-@pytest.mark.skipif(device_of_kind("cpu").fast_dtype is not torch.bfloat16, reason="this CPU lacks bfloat16")
+@pytest.mark.parametrize("device", [CPU, device_of_kind("cpu")], ids=["float32", "fast"])
 @torch.inference_mode()
-def test_rearranged_weights_give_the_same_logits(tmp_path, tokenizer):
-    model, tokens = save_tiny(tmp_path, tokenizer, "llama", **GROUPED).bfloat16(), torch.tensor([[1, 2, 3]])
+def test_rearranged_weights_give_the_same_logits(tmp_path, tokenizer, device):
+    model, tokens = save_tiny(tmp_path, tokenizer, "llama", **GROUPED).to(device.fast_dtype), torch.tensor([[1, 2, 3]])
     expected = model(tokens).logits
-    prepack_weights(model, device_of_kind("cpu"))
-    torch.testing.assert_close(model(tokens).logits, expected, atol=0.1, rtol=0)
+    prepack_weights(model, device)
+    tolerance = 1e-4 if device.fast_dtype is torch.float32 else 0.1
+    torch.testing.assert_close(model(tokens).logits, expected, atol=tolerance, rtol=0)
 
 
 @pytest.fixture
